@@ -1,0 +1,1 @@
+"""Files out: tables, figures and the report."""
