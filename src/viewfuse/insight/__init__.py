@@ -1,0 +1,1 @@
+"""What an analyst asks without labels: how many groups, how sure, and why."""
