@@ -1,0 +1,42 @@
+"""Limits on the size of input, checked before anything large is allocated."""
+
+from pathlib import Path
+
+import psutil
+
+from viewfuse.errors import InputError
+
+MAX_SAMPLES = 100_000_000
+MAX_FEATURES = 20_000_000
+MAX_VIEWS = 1_000
+
+_NOT_WORTH_ASKING = 1 << 26
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+def require_shape(n_samples: int, n_features: int, what: str) -> None:
+    """Refuse a view with more samples or features than the limits allow."""
+    for found, limit, unit in ((n_samples, MAX_SAMPLES, "samples"), (n_features, MAX_FEATURES, "features")):
+        if found > limit:
+            raise InputError(f"{what} has {found:,} {unit}, and the limit is {limit:,}. Use a part of it.")
+
+
+def require_memory(n_bytes: float, what: str) -> None:
+    """Refuse a job whose ``n_bytes`` cannot fit in free memory. ``what`` is the subject of the message."""
+    if n_bytes > _NOT_WORTH_ASKING and n_bytes > (free := free_memory()):
+        raise InputError(
+            f"{what} needs about {gigabytes(n_bytes)} of memory, and {gigabytes(free)} is free. "
+            "Use fewer samples or features, or a machine with more memory."
+        )
+
+
+def free_memory() -> int:
+    """Return the bytes that this process may still take, within its container's limit if it has one."""
+    free = psutil.virtual_memory().available
+    if _CONTAINER_LIMIT.exists() and (limit := _CONTAINER_LIMIT.read_text().strip()).isdigit():
+        free = min(free, max(int(limit) - psutil.Process().memory_info().rss, 0))
+    return free
+
+
+def gigabytes(n_bytes: float) -> str:
+    return f"{n_bytes / 1e9:,.1f} GB"
