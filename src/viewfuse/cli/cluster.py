@@ -1,0 +1,139 @@
+"""``viewfuse cluster``."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Context, Option
+
+from viewfuse.cli import options
+from viewfuse.cli.terminal import notice, say, show_table
+from viewfuse.errors import InputError, unknown
+from viewfuse.methods import METHODS
+from viewfuse.outputs.folder import RESULT_FILES, OutputFolder
+
+if TYPE_CHECKING:
+    from viewfuse.workflow import Result
+
+_MOST_ROWS = 15
+_LONG_MINUTES = 2
+_OWN_OPTION = {
+    "n_clusters": "-k",
+    "k_range": "-k LOW-HIGH",
+    "random_state": "--seed",
+    "device": "--device",
+    "method": "--method",
+    "compact": "--compact",
+    "reuse": "--reuse",
+}
+_METHOD_HELP = " ".join(f"{name}: {entry.summary}." for name, entry in METHODS.items())
+
+
+def cluster(
+    context: Context,
+    files: options.Files,
+    k: Annotated[
+        str,
+        Option(
+            "-k", "--clusters", metavar="N|auto|LOW-HIGH", help="How many clusters, or a range to choose in."
+        ),
+    ] = "auto",
+    output: options.Output = Path("viewfuse-results"),
+    overwrite: options.Overwrite = False,
+    labels: options.Labels = None,
+    metadata: Annotated[
+        Path | None, Option(metavar="FILE", help="Facts about the samples: shown, never trained on.")
+    ] = None,
+    method: Annotated[str, Option(metavar="|".join(METHODS), help=_METHOD_HELP)] = "neighbor",
+    compact: options.Compact = False,
+    settings: options.Settings = None,
+    seed: options.Seed = 0,
+    device: options.Device = "auto",
+    reuse: Annotated[
+        Path | None, Option(metavar="MODEL", help="Cluster again with this model, without training.")
+    ] = None,
+    parquet: options.Parquet = False,
+    views: options.Picked = None,
+    id_column: options.IdColumn = None,
+    transpose: options.Transpose = None,
+    drop: options.Drop = None,
+    layer: options.Layer = None,
+) -> None:
+    """Find the groups, and write the clusters, markers, model and report."""
+    folder = OutputFolder(output, RESULT_FILES, overwrite)
+    folder.check()
+    if method not in METHODS:
+        raise unknown("method", method, METHODS)
+    chosen = options.parse_settings(settings)
+    for name in sorted(chosen.keys() & _OWN_OPTION.keys()):
+        raise InputError(f"{name} has its own option. Use {_OWN_OPTION[name]} in place of --set.")
+    chosen = {**_clusters(k), "device": device, "verbose": True, **chosen}
+    if not reuse:
+        chosen.setdefault("checkpoint_dir", folder.checkpoints)
+    if not reuse or seed:  # a reused model keeps its own seed
+        chosen["random_state"] = seed
+
+    from viewfuse.readers import read_metadata
+
+    data = options.read_views(context)
+    facts = None
+    if metadata:
+        facts = read_metadata(metadata, data.sample_ids)
+        data.sources.append(metadata)
+    folder.check(data.sources)
+
+    from viewfuse import distributed
+    from viewfuse.workflow import jobs
+
+    model = jobs.build(method=method, compact=compact, reuse=reuse and options.model_file(reuse), **chosen)
+    early = list(data.notices)
+    for text in early:
+        notice(text)
+    if hasattr(model, "cpu_minutes") and not (compact or reuse):
+        minutes = model.cpu_minutes(len(data), [matrix.shape[1] for matrix in data.matrices.values()])
+        if minutes >= _LONG_MINUTES:
+            notice(
+                f"At the paper's size, training takes about {minutes:.0f} minutes on this CPU. --compact is several times faster."
+            )
+    with distributed.processes():
+        model, data = jobs.train(model, data)
+        rank, n_processes = distributed.rank(), distributed.world_size()
+    if rank > 0:
+        return
+    result = jobs.examine(model, data, facts, options.command_line(context), n_processes)
+    result.write(output, overwrite=overwrite, parquet=parquet)
+    _summarise(result, [text for text in result.notices if text not in early])
+    say(f"Results are in {output}; start with report.html.")
+
+
+def _clusters(k: str) -> dict[str, Any]:
+    if k == "auto":
+        return {"n_clusters": k}
+    if re.fullmatch(r"-?\d{1,18}", k):
+        return {"n_clusters": int(k)}
+    if bounds := re.fullmatch(r"(\d{1,18})(?:-|:|,|\.\.)(\d{1,18})", k):
+        return {"n_clusters": "auto", "k_range": (int(bounds[1]), int(bounds[2]))}
+    raise InputError(f'-k takes a whole number, "auto" or a range such as 2-10, not "{k}".')
+
+
+def _summarise(result: "Result", notices: list[str]) -> None:
+    from viewfuse.outputs import summary
+
+    say(f"{summary.headline(result)}.")
+    say(result.diagnosis.explanation)
+    for text in notices:
+        notice(text)
+    say()
+    markers = summary.top_markers(result, 3)
+    show_table(
+        ["cluster", "samples", "stability", "strongest markers"],
+        [
+            (row.Index, f"{row.samples:,}", f"{row.stability:.2f}", markers[row.Index])
+            for row in result.overview.head(_MOST_ROWS).itertuples()
+        ],
+    )
+    if result.n_clusters > _MOST_ROWS:
+        say(f"... and {result.n_clusters - _MOST_ROWS} more")
+    say()
+    for sentence in summary.sentences(result):
+        say(sentence)

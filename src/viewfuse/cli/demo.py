@@ -1,0 +1,71 @@
+"""``viewfuse demo``."""
+
+import json
+import shlex
+from contextlib import suppress
+from pathlib import Path
+
+from typer import Context
+
+from viewfuse.cli import options
+from viewfuse.cli.terminal import say, show_table
+from viewfuse.outputs.folder import RESULT_FILES, OutputFolder
+
+
+def demo(
+    context: Context, output: options.Output = Path("viewfuse-demo"), overwrite: options.Overwrite = False
+) -> None:
+    """Cluster handwritten digits from two half-images each. It takes seconds and needs no network."""
+    from viewfuse.datasets.demo import N_DIGITS, VIEWS, demo_tables
+    from viewfuse.outputs.tables import write_csv
+
+    tables = demo_tables()
+    data = output / "data"
+    files = [str(data / f"{name}.csv") for name in VIEWS]
+    labels = str(data / "digits.csv")
+    words = [
+        "cluster",
+        *files,
+        "-k",
+        str(N_DIGITS),
+        "--labels",
+        labels,
+        "--metadata",
+        str(data / "facts.csv"),
+    ]
+    # Running the demo again loses nothing, but any other result in the folder is the user's.
+    overwrite = overwrite or _last_run(output).get("command") == shlex.join(["viewfuse", *words])
+    OutputFolder(output, RESULT_FILES, overwrite).check()
+    with OutputFolder(data, tuple(f"{name}.csv" for name in tables), overwrite).writing() as scratch:
+        for name, table in tables.items():
+            write_csv(table, scratch / f"{name}.csv")
+    say(
+        f"Wrote two tables to {data}: the top and the bottom half of {len(tables['top']):,} handwritten digits."
+    )
+    say("The true digits only score the result. Running:")
+    say()
+    words += ["-o", str(output), "--overwrite"]
+    say(f"  {shlex.join(['viewfuse', *words])}")
+    say()
+    context.find_root().command.main(words, "viewfuse", standalone_mode=False)
+
+    from viewfuse.methods import make
+    from viewfuse.metrics import scores
+    from viewfuse.readers import read
+
+    views = read(*files, labels=labels)
+    model = make(n_clusters=N_DIGITS, random_state=0, verbose=True)
+    found = {f"{name} alone": scores(views.labels, model.fit_predict(views.select([name]))) for name in VIEWS}
+    found["both, fused"] = _last_run(output)["scores"]
+    say()
+    show_table(
+        ["view", "ACC", "NMI"], [(name, f"{s['acc']:.3f}", f"{s['nmi']:.3f}") for name, s in found.items()]
+    )
+    say()
+    say(f"Now open {output / 'report.html'} in a browser.")
+
+
+def _last_run(folder: Path) -> dict:
+    with suppress(OSError, ValueError, TypeError):
+        return dict(json.loads((folder / "run.json").read_bytes()))
+    return {}

@@ -1,0 +1,40 @@
+"""``viewfuse inspect``."""
+
+from typer import Context
+
+from viewfuse.cli import options
+from viewfuse.cli.terminal import notice, say, show_table
+
+
+def inspect(
+    context: Context,
+    files: options.Files,
+    labels: options.Labels = None,
+    views: options.Picked = None,
+    id_column: options.IdColumn = None,
+    transpose: options.Transpose = None,
+    drop: options.Drop = None,
+    layer: options.Layer = None,
+) -> None:
+    """Show what the files hold: views, shapes, shared samples and gaps."""
+    import pandas as pd
+
+    from viewfuse.outputs.contents import view_contents
+    from viewfuse.views.wording import count, some
+
+    data = options.read_views(context)
+    for text in data.notices:
+        notice(text)
+    complete = int(data.present.all(axis=1).sum())
+    shared = "all of them" if complete == len(data) else f"{complete:,}"
+    say(f"{count(len(data), 'sample')} in {count(len(data.names), 'view')}; {shared} have every view.")
+    say()
+    contents = view_contents(data)
+    show_table(list(contents[0]), [list(row.values()) for row in contents])
+    say()
+    say(
+        f"Sample IDs: {some(data.sample_ids, 3) if data.has_sample_ids else 'none, so rows match by position'}."
+    )
+    if data.labels is not None:
+        classes = pd.Series(data.labels).value_counts()
+        say(f"Labels: {count(classes.sum(), 'sample')} in {len(classes):,} classes: {some(classes.index)}.")

@@ -1,0 +1,86 @@
+"""Options that several commands share."""
+
+import ast
+import shlex
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Context, Option
+
+from viewfuse.errors import InputError
+
+if TYPE_CHECKING:
+    from viewfuse.views import Views
+
+Files = Annotated[
+    list[str],
+    Argument(
+        metavar="FILE...",
+        help="A table per view, or a file of several (.mat, .npz, .h5mu, .xlsx). NAME=FILE names a view.",
+    ),
+]
+Output = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write to.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier results in that folder.")]
+Parquet = Annotated[bool, Option("--parquet", help="Write the embedding as Parquet, not CSV.")]
+Seed = Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="The same seed gives the same result.")]
+Device = Annotated[str, Option(metavar="auto|cpu|cuda", help="Where the network runs.")]
+Compact = Annotated[bool, Option("--compact", help="Narrower layers for thcrl or moriran, to suit a CPU.")]
+Settings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="NAME=VALUE", help="A setting of the method, such as epochs=100. Repeatable."),
+]
+
+Labels = Annotated[
+    str | None, Option(metavar="FILE|COLUMN", help="Known classes. They only score the finished result.")
+]
+Picked = Annotated[str | None, Option("--views", metavar="NAME,...", help="Use only these views.")]
+IdColumn = Annotated[str | None, Option(metavar="NAME", help="The column that holds the sample IDs.")]
+Transpose = Annotated[str | None, Option(metavar="VIEW,...", help="Views that have samples in columns.")]
+Drop = Annotated[str | None, Option(metavar="COLUMN,...", help="Columns to leave out.")]
+Layer = Annotated[str | None, Option(metavar="NAME", help="The layer or obsm entry of a single-cell file.")]
+
+_WORDS = {"true": True, "false": False, "none": None}
+
+
+def read_views(context: Context) -> "Views":
+    """Read the files of a command that declares the reader options above, under their usual names."""
+    from viewfuse.readers import read
+
+    given = context.params
+    lists = {name: given[name].split(",") for name in ("views", "transpose", "drop") if given[name]}
+    single = {name: given[name] for name in ("labels", "id_column", "layer") if given[name]}
+    return read(*given["files"], **single, **lists)
+
+
+def parse_settings(pairs: Iterable[str] | None) -> dict[str, Any]:
+    """Turn ``["epochs=5", "hidden=64,64"]`` into settings. A value that is no Python literal is text."""
+    settings = {}
+    for pair in pairs or ():
+        name, equals, text = map(str.strip, pair.partition("="))
+        if not (name and equals and text):
+            raise InputError(f'--set takes NAME=VALUE, such as epochs=100, not "{pair}".')
+        try:
+            value = ast.literal_eval(text)
+        except (ValueError, TypeError, SyntaxError):
+            value = _WORDS.get(text.lower(), text)
+        settings[name.replace("-", "_")] = value
+    return settings
+
+
+def command_line(context: Context) -> str:
+    """Return the command that repeats this one, less where it writes."""
+    words = ["viewfuse", str(context.info_name), *context.params["files"]]
+    for option in context.command.params:
+        value = context.params.get(str(option.name))
+        if option.name in ("files", "output", "overwrite") or value in (None, (), option.default):
+            continue
+        flag = min(option.opts, key=len)
+        for item in value if option.multiple else [value]:
+            words += [flag] if item is True else [flag, str(item)]
+    return shlex.join(words)
+
+
+def model_file(path: Path) -> Path:
+    """Return the model file that ``path`` is, or that a folder of results holds."""
+    return path / "model.safetensors" if path.is_dir() else path

@@ -1,0 +1,54 @@
+"""``viewfuse predict``."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Context
+
+from viewfuse.cli import options
+from viewfuse.cli.terminal import notice, say
+from viewfuse.methods import load
+from viewfuse.outputs.folder import PREDICTION_FILES, OutputFolder
+
+
+def predict(
+    context: Context,
+    model: Annotated[
+        Path, Argument(metavar="MODEL", help="A model.safetensors, or the folder that holds it.")
+    ],
+    files: options.Files,
+    output: options.Output = Path("viewfuse-predictions"),
+    overwrite: options.Overwrite = False,
+    labels: options.Labels = None,
+    device: options.Device = "auto",
+    parquet: options.Parquet = False,
+    views: options.Picked = None,
+    id_column: options.IdColumn = None,
+    transpose: options.Transpose = None,
+    drop: options.Drop = None,
+    layer: options.Layer = None,
+) -> None:
+    """Place new samples in the clusters of a trained model."""
+    folder = OutputFolder(output, PREDICTION_FILES, overwrite)
+    folder.check()
+    fitted = load(options.model_file(model), device=device)
+    data = options.read_views(context)
+    folder.check(data.sources)
+
+    import numpy as np
+
+    from viewfuse import workflow
+    from viewfuse.outputs import summary
+    from viewfuse.views.wording import count
+
+    placed = workflow.predict(fitted, data)
+    placed.write(output, overwrite=overwrite, parquet=parquet)
+    for text in placed.notices:
+        notice(text)
+    found = placed.assignment.labels
+    sizes = np.bincount(found[found >= 0])
+    shares = summary.listed((f"{size:,} in cluster {label}" for label, size in enumerate(sizes) if size), 12)
+    say(f"Placed {count(sizes.sum(), 'sample')}: {shares}.")
+    for sentence in summary.sample_sentences(placed):
+        say(sentence)
+    say(f"Results are in {output}.")

@@ -1,0 +1,47 @@
+"""The files of a result."""
+
+import json
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from viewfuse.outputs.tables import write_csv
+from viewfuse.result.findings import Findings, Placement
+
+
+def write_placement(placed: Placement, folder: Path, *, parquet: bool) -> None:
+    """Write ``clusters.csv`` and the embedding."""
+    write_csv(placed.clusters.astype({"confidence": np.float32}), folder / "clusters.csv")
+    embedding = placed.embedding
+    embedding.reset_index(inplace=True)  # in place, it does not copy the values
+    if parquet:
+        embedding.to_parquet(folder / "embedding.parquet", index=False, use_dictionary=False)
+    else:
+        write_csv(embedding, folder / "embedding.csv")
+
+
+def write_findings(found: Findings, folder: Path, *, parquet: bool) -> None:
+    """Write every file of a clustering run except the model."""
+    from viewfuse.outputs.report import report  # predictions need no plotly
+
+    write_placement(found, folder, parquet=parquet)
+    write_csv(found.markers, folder / "markers.csv")
+    for name, text in (("run.json", run_json(found)), ("report.html", report(found))):
+        (folder / name).write_bytes(text.encode(errors="backslashreplace"))
+
+
+def run_json(found: Findings) -> str:
+    """Return ``run.json``, in strict JSON: what could not be measured is null."""
+    return json.dumps(_strict(found.run), indent=2, ensure_ascii=False) + "\n"
+
+
+def _strict(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _strict(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_strict(item) for item in value]
+    if isinstance(value, np.generic):
+        value = value.item()
+    return None if isinstance(value, float) and not math.isfinite(value) else value

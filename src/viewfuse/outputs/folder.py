@@ -1,0 +1,92 @@
+"""The output folder: what may be written there, and writing all of it or none."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from viewfuse.errors import InputError
+
+PREDICTION_FILES = ("clusters.csv", "embedding.csv", "embedding.parquet")
+RESULT_FILES = (*PREDICTION_FILES, "markers.csv", "model.safetensors", "report.html", "run.json")
+
+
+@dataclass(frozen=True)
+class OutputFolder:
+    """A folder in which one job owns the files called ``names``, and touches nothing else."""
+
+    path: Path
+    names: tuple[str, ...]
+    overwrite: bool
+
+    @property
+    def checkpoints(self) -> Path:
+        """Where an unfinished run keeps its progress."""
+        return self.path / ".checkpoints"
+
+    def check(self, inputs: Iterable[Path] = ()) -> None:
+        """Refuse, without writing anything, if writing here would fail or would lose something."""
+        nearest = next(
+            place for place in (self.path, *self.path.absolute().parents) if os.path.lexists(place)
+        )
+        if not nearest.is_dir():
+            raise InputError(f"{nearest} is a file, so it cannot hold the results. Choose another folder.")
+        if not os.access(nearest, os.W_OK | os.X_OK):
+            raise InputError(f"{nearest}: there is no permission to write here. Choose another folder.")
+        if "run.json" not in self.names and (self.path / "run.json").exists():
+            raise InputError(
+                f"{self.path} holds the results of a clustering run, which these files would be mixed "
+                "with or replace. Choose another output folder."
+            )
+        existing = self._existing()
+        sources = [source for source in inputs if source.exists()]
+        for file in existing:
+            if file.is_dir():
+                raise InputError(f"{file} is a folder, and a result needs its name. Choose another folder.")
+            if file.exists() and any(file.samefile(source) for source in sources):
+                raise InputError(f"{file} is an input, and a result would replace it. Choose another folder.")
+        if existing and not self.overwrite:
+            raise InputError(
+                f"{self.path} already holds {', '.join(file.name for file in existing)}. Choose another "
+                "output folder, or replace them with --overwrite (overwrite=True in Python)."
+            )
+
+    @contextmanager
+    def writing(self, inputs: Iterable[Path] = ()) -> Iterator[Path]:
+        """Give a scratch folder whose files take the place of the earlier ones if the block succeeds."""
+        self.check(inputs)
+        created = [place for place in (self.path, *self.path.parents) if not place.exists()]
+        self.path.mkdir(parents=True, exist_ok=True)
+        scratch = Path(tempfile.mkdtemp(prefix=".writing-", dir=self.path))
+        new, old = scratch / "new", scratch / "old"
+        try:
+            new.mkdir()
+            old.mkdir()
+            yield new
+            _move_all(
+                [(file, old / file.name) for file in self._existing()]
+                + [(file, self.path / file.name) for file in new.iterdir()]
+            )
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+            for place in created:
+                with suppress(OSError):  # it is empty only if the writing failed
+                    place.rmdir()
+
+    def _existing(self) -> list[Path]:
+        return [self.path / name for name in self.names if os.path.lexists(self.path / name)]
+
+
+def _move_all(moves: list[tuple[Path, Path]]) -> None:
+    """Make every move, or after an error or Ctrl-C undo those that were made."""
+    try:
+        for source, target in moves:
+            source.replace(target)
+    except BaseException:
+        for source, target in reversed(moves):
+            if not os.path.lexists(source):
+                target.replace(source)
+        raise

@@ -1,0 +1,28 @@
+"""``report.html``: the whole finding on one page."""
+
+import numpy as np
+
+from viewfuse.outputs import summary
+from viewfuse.outputs.figures import MOST_LABELS, figures
+from viewfuse.outputs.layout import MOST_SHOWN
+from viewfuse.outputs.page import TEMPLATES, colour, render
+from viewfuse.outputs.sample_map import MOST_COLOURINGS
+from viewfuse.result.findings import Findings
+
+
+def report(found: Findings) -> str:
+    """Return the page as HTML that needs no network."""
+    labels, confidence = found.assignment.labels, found.assignment.confidence
+    placed = np.flatnonzero(labels >= 0)
+    least_certain = placed[np.argsort(confidence[placed], kind="stable")[:15]]
+    return render(
+        TEMPLATES / "report.html",
+        found=found,
+        summary=summary,
+        figures=figures(found),
+        colour=colour,
+        sampled=len(placed) > MOST_SHOWN,
+        least_certain=least_certain,
+        most_labels=MOST_LABELS,
+        most_facts=MOST_COLOURINGS,
+    )

@@ -1,0 +1,158 @@
+"""Clustering with all its evidence, and placing new samples."""
+
+import copy
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from viewfuse import distributed, metrics
+from viewfuse.errors import InputError
+from viewfuse.estimator import MultiViewClusterer
+from viewfuse.insight.association import as_facts, associations
+from viewfuse.insight.markers import find_markers
+from viewfuse.methods import load, make
+from viewfuse.views import Views, as_views
+from viewfuse.views.labels import match_rows
+from viewfuse.workflow.provenance import provenance, python_call
+from viewfuse.workflow.results import Prediction, Result
+
+# What can change once a model is trained.
+_REUSE_SETTINGS = {"k_range", "device", "random_state", "verbose"}
+
+
+def cluster(
+    X: Any,
+    n_clusters: int | str = "auto",
+    *,
+    method: str = "neighbor",
+    compact: bool = False,
+    labels: Any = None,
+    metadata: pd.DataFrame | None = None,
+    reuse: MultiViewClusterer | str | Path | None = None,
+    **settings: Any,
+) -> Result:
+    """Do everything that ``viewfuse cluster`` does, short of writing files.
+
+    Parameters
+    ----------
+    X : Views, MuData, or dict or list of matrices of shape (n_samples, n_features)
+    n_clusters : int or "auto"
+    method : {"neighbor", "thcrl", "moriran"}
+    compact : bool
+        Use the narrower layers of a paper's method, which suit a CPU.
+    labels : Series or array of shape (n_samples,), optional
+        Known classes, used only to score the result. By default those that were read with ``X``.
+    metadata : DataFrame, optional
+        Facts about the samples, indexed by sample ID. They are shown and never trained on.
+    reuse : fitted estimator or path of a model file, optional
+        Cluster again with this model, without training. It is not changed.
+    **settings
+        Parameters of the method's estimator. ``random_state`` is 0 unless given.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> X, _ = make_blobs(90, n_features=8, random_state=0)
+    >>> cluster({"a": X[:, :4], "b": X[:, 4:]}, 3).overview["samples"].tolist()
+    [30, 30, 30]
+    """
+    model = build(n_clusters, method=method, compact=compact, reuse=reuse, **settings)
+    views = _labelled(as_views(X, model.view_columns), labels)
+    if metadata is not None:
+        metadata = _in_order(pd.DataFrame(metadata), views)
+    call = python_call(n_clusters, method=method, compact=compact, reuse=reuse, **settings)
+    return examine(*train(model, views), metadata, call, distributed.world_size())
+
+
+def predict(model: MultiViewClusterer | str | Path, X: Any, *, labels: Any = None) -> Prediction:
+    """Place new samples in the clusters of a fitted model or a model file, as ``viewfuse predict`` does."""
+    fitted = load(model) if isinstance(model, str | Path) else model
+    views = _labelled(as_views(X, fitted.view_columns), labels)
+    assignment = fitted.assign(views)
+    notices = list(dict.fromkeys([*views.notices, *assignment.notices]))
+    return Prediction(views.sample_ids, assignment, _scores(views, assignment.labels), notices, views.sources)
+
+
+def build(
+    n_clusters: int | str,
+    *,
+    method: str,
+    compact: bool,
+    reuse: MultiViewClusterer | str | Path | None,
+    **settings: Any,
+) -> MultiViewClusterer:
+    """Return the estimator for a job, new or trained, with its settings checked."""
+    if reuse is None:
+        return make(method, compact=compact, **{"n_clusters": n_clusters, "random_state": 0, **settings})
+    fixed = sorted(settings.keys() - _REUSE_SETTINGS)
+    if fixed := fixed + ["method"] * (method != "neighbor") + ["compact"] * compact:
+        raise InputError(
+            f"A reused model is trained already, so {fixed[0]} cannot change. Leave one of them out."
+        )
+    model = load(reuse) if isinstance(reuse, str | Path) else copy.deepcopy(reuse)
+    if not hasattr(model, "schema_"):
+        raise InputError("The model to reuse has not been fitted. Call its fit method first.")
+    model.set_params(**{"n_clusters": n_clusters, "k_range": None, **settings}).check_params()
+    return model
+
+
+def train(model: MultiViewClusterer, views: Views) -> tuple[MultiViewClusterer, Views]:
+    """Fit a new model or cluster again with a trained one. Return it, and the views under its names."""
+    if hasattr(model, "schema_"):
+        return model.recluster(views, model.n_clusters), model.schema_.match(views)
+    return model.fit(views), views
+
+
+def examine(
+    model: MultiViewClusterer, views: Views, metadata: pd.DataFrame | None, command: str, n_processes: int
+) -> Result:
+    """Gather the evidence about the clusters that ``model`` found in ``views``."""
+    assignment = model.assignment_
+    markers, profiles = find_markers(views, assignment.labels, model.n_clusters_)
+    facts = as_facts(metadata, views)
+    summary = {
+        "features": [matrix.shape[1] for matrix in views.matrices.values()],
+        "samples": views.present.sum(axis=0),
+        "share": [float(model.view_weights_.get(name, 0)) for name in views.names],
+        "preparation": [str(model.preparation_.get(name, "left out")) for name in views.names],
+    }
+    return Result(
+        sample_ids=views.sample_ids,
+        assignment=assignment,
+        scores=_scores(views, assignment.labels),
+        notices=list(dict.fromkeys([*views.notices, *model.notices_])),
+        n_clusters=int(model.n_clusters_),
+        diagnosis=model.diagnose(views),
+        k_evidence=dict(model.k_evidence_),
+        views=pd.DataFrame(summary, index=pd.Index(views.names, name="view")),
+        markers=markers,
+        marker_profiles=profiles,
+        facts=facts,
+        associations=associations(facts, assignment.labels),
+        truth=None if views.labels is None else pd.Categorical(views.labels),
+        history=model.history_,
+        provenance=provenance(model, views.sources, command, n_processes),
+        model=model,
+        sources=views.sources,
+    )
+
+
+def _labelled(views: Views, labels: Any) -> Views:
+    views = views if labels is None else views.with_labels(labels)
+    if views.labels is not None and pd.isna(views.labels).all():
+        raise InputError("No sample has a label, so there is nothing to score. Leave the labels out.")
+    return views
+
+
+def _in_order(metadata: pd.DataFrame, views: Views) -> pd.DataFrame:
+    rows, _ = match_rows(metadata.index, views, "the metadata")
+    return metadata.reset_index(drop=True).reindex(rows)
+
+
+def _scores(views: Views, found: np.ndarray) -> dict[str, float]:
+    if views.labels is None:
+        return {}
+    scored = (found >= 0) & ~pd.isna(views.labels)
+    return metrics.scores(views.labels[scored], found[scored]) if scored.any() else {}
