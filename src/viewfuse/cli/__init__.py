@@ -44,7 +44,7 @@ def _viewfuse(
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run a command and return its exit status: 2 for a mistake in the input, 1 for a failure, 130 for Ctrl-C."""
+    """Run a command and return its exit status: 2 after a mistake, 1 after a failure, 130 after Ctrl-C."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a narrow encoding must not end a finished run
     try:

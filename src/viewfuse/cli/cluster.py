@@ -93,7 +93,8 @@ def cluster(
         minutes = model.cpu_minutes(len(data), [matrix.shape[1] for matrix in data.matrices.values()])
         if minutes >= _LONG_MINUTES:
             notice(
-                f"At the paper's size, training takes about {minutes:.0f} minutes on this CPU. --compact is several times faster."
+                f"At the paper's size, training takes about {minutes:.0f} minutes on this CPU. "
+                "--compact is several times faster."
             )
     with distributed.processes():
         model, data = jobs.train(model, data)

@@ -39,9 +39,7 @@ def demo(
     with OutputFolder(data, tuple(f"{name}.csv" for name in tables), overwrite).writing() as scratch:
         for name, table in tables.items():
             write_csv(table, scratch / f"{name}.csv")
-    say(
-        f"Wrote two tables to {data}: the top and the bottom half of {len(tables['top']):,} handwritten digits."
-    )
+    say(f"Wrote two tables to {data}: the top and bottom halves of {len(tables['top']):,} digits.")
     say("The true digits only score the result. Running:")
     say()
     words += ["-o", str(output), "--overwrite"]

@@ -32,9 +32,8 @@ def inspect(
     contents = view_contents(data)
     show_table(list(contents[0]), [list(row.values()) for row in contents])
     say()
-    say(
-        f"Sample IDs: {some(data.sample_ids, 3) if data.has_sample_ids else 'none, so rows match by position'}."
-    )
+    ids = some(data.sample_ids, 3) if data.has_sample_ids else "none, so rows match by position"
+    say(f"Sample IDs: {ids}.")
     if data.labels is not None:
         classes = pd.Series(data.labels).value_counts()
         say(f"Labels: {count(classes.sum(), 'sample')} in {len(classes):,} classes: {some(classes.index)}.")

@@ -49,7 +49,7 @@ def _fact(column: pd.Series) -> pd.Series:
 
 
 def associations(facts: pd.DataFrame, labels: np.ndarray) -> pd.DataFrame:
-    """Measure each column of `as_facts` against the clusters, from 0 (as by chance) to 1 (one fixes the other).
+    """Measure each column of `as_facts` against the clusters, from 0 (chance) to 1 (a full match).
 
     Categories get Cramér's V with Bergsma's correction, and numbers the correlation ratio of their ranks with
     Kelley's. Both corrections take out what chance gives, so a column of unique IDs scores 0.

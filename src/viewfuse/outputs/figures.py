@@ -40,7 +40,7 @@ def _cluster_axis(n_clusters: int) -> dict[str, Any]:
 
 
 def _name_axis(names: Sequence[object], **axis: Any) -> dict[str, Any]:
-    """Label rows 0, 1, ... from the top. Plotly would merge equal names, and read some as dates or numbers."""
+    """Label rows 0, 1, ... from the top. Plotly would merge equal names and read some as dates."""
     ticks = {"tickvals": list(range(len(names))), "ticktext": [f"{plain(name, 36)} " for name in names]}
     return {**ticks, "range": [len(names) - 0.5, -0.5], "showgrid": False, **axis}
 
@@ -126,10 +126,9 @@ def _heat_map(
     height = 90 + row_height * n_rows
     cells = go.Heatmap(
         z=values,
-        text=np.repeat([[plain(name, 80)] for name in names], n_clusters, axis=1) if n_rows <= 50 else None,
         texttemplate=f"%{{z:{number_format}}}" if n_clusters <= 25 and n_rows <= 50 else None,
         textfont_size=11,
-        hovertemplate=f"%{{{'text' if n_rows <= 50 else 'y'}}}<br>cluster %{{x}}: %{{z:{number_format}}}<extra></extra>",
+        hovertemplate=f"%{{y}}<br>cluster %{{x}}: %{{z:{number_format}}}<extra></extra>",
         xgap=1,
         ygap=1,
         colorbar={

@@ -12,6 +12,7 @@ from viewfuse.result.findings import Findings
 
 MOST_COLOURINGS = 40
 _SYMBOLS = ("circle", "diamond", "square")
+_HALO = "0 0 2px white, 0 0 3px white, 0 0 4px white"
 _STYLES = len(PALETTE) * len(_SYMBOLS)
 
 Trace = dict[str, Any]
@@ -104,8 +105,6 @@ def _numbers(points: pd.DataFrame, labels: np.ndarray) -> list[dict[str, Any]]:
     numbers = []
     for label, members in points[["x", "y"]].groupby(labels):
         x, y = members.loc[((members - members.median()) ** 2).sum(axis=1).idxmin()]
-        look = (
-            {"yshift": 12, "font": {"size": 10}} if many else {"bgcolor": "#FFFFFFCC", "font": {"size": 15}}
-        )
+        look = {"yshift": 12, "font": {"size": 10 if many else 16, "shadow": _HALO}}
         numbers.append({"x": x, "y": y, "text": f"<b>{label}</b>", "showarrow": False, **look})
     return numbers

@@ -12,10 +12,10 @@ from viewfuse.errors import InputError
 from viewfuse.estimator import MultiViewClusterer
 from viewfuse.insight.association import as_facts, associations
 from viewfuse.insight.markers import find_markers
-from viewfuse.methods import load, make
+from viewfuse.methods import load, make, method_class
 from viewfuse.views import Views, as_views
 from viewfuse.views.labels import match_rows
-from viewfuse.workflow.provenance import provenance, python_call
+from viewfuse.workflow.provenance import as_json, provenance, python_call
 from viewfuse.workflow.results import Prediction, Result
 
 # What can change once a model is trained.
@@ -86,15 +86,19 @@ def build(
     """Return the estimator for a job, new or trained, with its settings checked."""
     if reuse is None:
         return make(method, compact=compact, **{"n_clusters": n_clusters, "random_state": 0, **settings})
-    fixed = sorted(settings.keys() - _REUSE_SETTINGS)
-    if fixed := fixed + ["method"] * (method != "neighbor") + ["compact"] * compact:
-        raise InputError(
-            f"A reused model is trained already, so {fixed[0]} cannot change. Leave one of them out."
-        )
     model = load(reuse) if isinstance(reuse, str | Path) else copy.deepcopy(reuse)
     if not hasattr(model, "schema_"):
         raise InputError("The model to reuse has not been fitted. Call its fit method first.")
+    if method != "neighbor" and not isinstance(model, method_class(method)):
+        raise InputError(f"The model to reuse is a {type(model).__name__}. Leave the method out.")
+    trained = model.get_params(deep=False)
     model.set_params(**{"n_clusters": n_clusters, "k_range": None, **settings}).check_params()
+    for name in sorted(settings.keys() - _REUSE_SETTINGS):
+        if as_json(settings[name]) != as_json(trained[name]):
+            raise InputError(
+                f"The model to reuse was trained with {name}={trained[name]!r}, which only new training can "
+                "change. Leave out either that setting or the model."
+            )
     return model
 
 

@@ -17,7 +17,7 @@ def provenance(
     model: MultiViewClusterer, sources: Iterable[Path], command: str, n_processes: int
 ) -> dict[str, Any]:
     """Return the part of ``run.json`` that says how the result was made."""
-    parameters = {k: _plain(v) for k, v in model.get_params(deep=False).items() if k not in _NO_EFFECT}
+    parameters = {k: as_json(v) for k, v in model.get_params(deep=False).items() if k not in _NO_EFFECT}
     versions = {name: str(sys.modules[name].__version__) for name in _LIBRARIES}
     return {
         "command": command,
@@ -37,18 +37,18 @@ def python_call(n_clusters: int | str, **settings: Any) -> str:
         del shown["reuse"]
     else:
         del shown["method"]
-    arguments = "".join(f", {name}={_plain(value)!r}" for name, value in shown.items())
-    return f"viewfuse.cluster(views, {_plain(n_clusters)!r}{arguments})"
+    arguments = "".join(f", {name}={as_json(value)!r}" for name, value in shown.items())
+    return f"viewfuse.cluster(views, {as_json(n_clusters)!r}{arguments})"
 
 
-def _plain(value: Any) -> Any:
+def as_json(value: Any) -> Any:
     """Return a setting as JSON can hold it. An object such as an encoder is only named."""
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, dict):
-        return {str(key): _plain(item) for key, item in value.items()}
+        return {str(key): as_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [as_json(item) for item in value]
     if isinstance(value, Path | slice | range):
         return str(value)
     return value if isinstance(value, str | int | float | None) else f"<{type(value).__name__}>"
