@@ -1,0 +1,33 @@
+"""The blocks and losses of THCRL and MORI-RAN, usable in any torch program.
+
+Losses are pure functions of tensors. They compute in at least float32 under autocast and never wait for the
+device.
+"""
+
+from viewfuse.nn.akcl import akcl_loss, average_neighbor_graph
+from viewfuse.nn.class_loss import SoftAssignment, class_loss, sinkhorn
+from viewfuse.nn.dshf import DSHF, ChannelAttention, RCBlock
+from viewfuse.nn.instance_loss import cross_correlation, instance_loss
+from viewfuse.nn.layers import Dropout, Linear, mlp
+from viewfuse.nn.precision import full_precision
+from viewfuse.nn.reconstruction import reconstruction_loss
+from viewfuse.nn.residual_fusion import ResidualFusion
+
+__all__ = [
+    "DSHF",
+    "ChannelAttention",
+    "Dropout",
+    "Linear",
+    "RCBlock",
+    "ResidualFusion",
+    "SoftAssignment",
+    "akcl_loss",
+    "average_neighbor_graph",
+    "class_loss",
+    "cross_correlation",
+    "full_precision",
+    "instance_loss",
+    "mlp",
+    "reconstruction_loss",
+    "sinkhorn",
+]

@@ -1,0 +1,97 @@
+"""Both papers in plain float32 torch, in the papers' own order and layout.
+
+The tests hold the package's blocks and whole training steps against these functions, and benchmarks/step.py
+times them as its baseline. They read the weights of the package's modules and call none of them.
+"""
+
+import math
+from itertools import combinations
+
+import torch
+from torch.nn import functional as F
+
+
+def mlp(layers, x, dropout=0.0):
+    first, *others = (layer for layer in layers if hasattr(layer, "weight"))
+    x = F.linear(x, first.weight, first.bias)
+    for layer in others:
+        x = F.linear(F.dropout(F.relu(x), dropout), layer.weight, layer.bias)
+    return x
+
+
+def conv1d(layer, x):
+    return F.conv1d(x, layer.weight, layer.bias, padding=layer.weight.shape[2] // 2)
+
+
+def can(attention, q):  # Eq. 4, on (batch, channels, length)
+    return q * torch.sigmoid(mlp(attention.gate, q.mean(2))).unsqueeze(2)
+
+
+def rcblock(block, o):  # Eq. 5
+    hidden = F.relu(conv1d(block.first, o))
+    return can(block.attention, conv1d(block.second, hidden)) + conv1d(block.shortcut, o)
+
+
+def dshf(fusion, z):
+    initial = z = conv1d(fusion.initial, z * fusion.view_attention.view(1, -1, 1))  # Eq. 7, 8
+    p = []
+    for block in fusion.encoder:
+        p.append(rcblock(block, z))  # Eq. 9
+        z = F.max_pool1d(p[-1], 2)  # Eq. 10
+    t = rcblock(fusion.bottleneck, z)  # Eq. 11
+    for up, block, skip in zip(fusion.upsample, fusion.decoder, reversed(p), strict=True):
+        e = F.conv_transpose1d(t, up.weight, up.bias, stride=2)  # Eq. 12
+        t = rcblock(block, torch.cat([e, skip], dim=1))  # Eq. 13, 14
+    return conv1d(fusion.final, initial + t).flatten(1)  # Eq. 15, 16
+
+
+def thcrl_loss(network, xs, dropout=0.1, k=10, tau=0.5, weight=1.0):
+    n = len(xs[0])
+    zs = [mlp(f, x, dropout) for f, x in zip(network.encoders, xs, strict=True)]  # Eq. 1
+    rec = sum(F.mse_loss(mlp(g, z), x) for g, z, x in zip(network.decoders, zs, xs, strict=True))  # Eq. 2, 3
+    with torch.no_grad():
+        nearest = [torch.cdist(z, z).topk(k, largest=False).indices for z in zs]
+        s = sum(torch.zeros(n, n).scatter(1, delta, 1.0) for delta in nearest) / len(zs)  # Eq. 17, 18
+    fused = mlp(network.fused_head, dshf(network.fusion, torch.stack(zs, dim=1)))  # Eq. 6, 19
+    akc = 0
+    for head, z in zip(network.view_heads, zs, strict=True):
+        c = F.normalize(fused) @ F.normalize(mlp(head, z)).T  # Eq. 20, 21
+        denominator = torch.exp((1 - s) * c / tau).sum(1) - math.exp(1 / tau)
+        akc = akc - torch.log(torch.exp(c.diagonal() / tau) / denominator).sum() / (2 * n)  # Eq. 22
+    return rec + weight * akc  # Eq. 23
+
+
+def residual_fusion(fusion, hs):
+    merged = F.linear(torch.cat(hs, dim=1), fusion.merge.weight, fusion.merge.bias)
+    return merged + mlp(fusion.residual, merged)
+
+
+def soft_assignment(g, h):
+    return F.normalize(mlp(g.head, h)) @ F.normalize(g.prototypes).T
+
+
+def l_ins(z, h):
+    z, h = z - z.mean(0), h - h.mean(0)
+    c = z.T @ h / torch.outer(z.norm(dim=0), h.norm(dim=0))  # Eq. 3
+    return (1 - c.diagonal()).square().sum() + 5e-3 * (c - c.diagonal().diag()).square().sum()  # Eq. 4
+
+
+def l_cls(first, second):
+    with torch.no_grad():  # Eq. 7
+        plan = torch.exp(first.T / 0.05)
+        k, b = plan.shape
+        for _ in range(3):
+            plan = plan / plan.sum(1, keepdim=True) / k
+            plan = plan / plan.sum(0, keepdim=True) / b
+    return -(plan.T * F.log_softmax(second / 0.07, dim=1)).sum()  # Eq. 5, 6
+
+
+def moriran_loss(network, xs, instance_weight=1.0, class_weight=0.5, asymmetric=True):
+    hs = [mlp(e, x) for e, x in zip(network.encoders, xs, strict=True)]
+    codes = [residual_fusion(network.fusion, hs), *hs]
+    projected = [mlp(network.projector, code) for code in codes]
+    scores = [soft_assignment(network.assignment, code) for code in codes]
+    pairs = [(a, b) for a, b in combinations(range(len(codes)), 2) if a == 0 or not asymmetric]
+    ins = sum(l_ins(projected[a], projected[b]) for a, b in pairs)
+    cls = sum(l_cls(scores[a], scores[b]) + l_cls(scores[b], scores[a]) for a, b in pairs) / 2
+    return instance_weight * ins + class_weight * cls  # Eq. 2
