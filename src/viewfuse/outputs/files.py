@@ -17,7 +17,9 @@ def write_placement(placed: Placement, folder: Path, *, parquet: bool) -> None:
     embedding = placed.embedding
     embedding.reset_index(inplace=True)  # in place, it does not copy the values
     if parquet:
-        embedding.to_parquet(folder / "embedding.parquet", index=False, use_dictionary=False)
+        embedding.to_parquet(
+            folder / "embedding.parquet", index=False, use_dictionary=False, compression=None
+        )
     else:
         write_csv(embedding, folder / "embedding.csv")
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy import sparse
-from sklearn.neighbors import NearestNeighbors
+from sklearn.neighbors import KDTree, NearestNeighbors
 
 MOST_SHOWN = 5000
 _NEIGHBORS = 15
@@ -32,7 +32,7 @@ def sample_map(embedding: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, n
     anchors = _tsne(_affinities(distances), neighbors, _first_guess(points[landmarks], rng))
     positions = _place(anchors, *search.kneighbors(points, min(5, len(landmarks))))
     positions[landmarks] = anchors
-    return rows, positions.astype(np.float32)
+    return rows, _nudge(positions, rng).astype(np.float32)
 
 
 def _draw(labels: np.ndarray, budget: int, least: int, rng: np.random.Generator) -> np.ndarray:
@@ -89,3 +89,12 @@ def _place(anchors: np.ndarray, distances: np.ndarray, neighbors: np.ndarray) ->
     around = anchors[neighbors]
     weights = 1 / (distances + 1e-9) ** 2 / (1 + ((around - around[:, :1]) ** 2).sum(axis=2) / 9)
     return (weights[..., None] * around).sum(axis=1) / weights.sum(axis=1, keepdims=True)
+
+
+def _nudge(positions: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Spread each pile of points over a small disc. A tight group would otherwise look like one sample."""
+    cell = max(np.ptp(positions, axis=0).max(), 1) / 100
+    others = KDTree(positions).query_radius(positions, cell / 2, count_only=True) - 1
+    radius = cell * np.minimum(0.25 * np.sqrt(others), 2) * np.sqrt(rng.random(len(positions)))
+    angle = rng.uniform(0, 2 * np.pi, len(positions))
+    return positions + radius[:, None] * np.c_[np.cos(angle), np.sin(angle)]

@@ -52,10 +52,10 @@ def map_figure(found: Findings) -> go.Figure:
     ]
     return figure(
         traces,
-        height=620,
+        height=680,
         hovermode="closest",
         xaxis={"visible": False},
-        yaxis={"visible": False, "scaleanchor": "x"},
+        yaxis={"visible": False},
         margin={"t": 44, "r": 150},
         legend={"itemsizing": "constant"},
         annotations=_numbers(points, labels),

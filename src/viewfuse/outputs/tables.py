@@ -2,6 +2,7 @@
 
 import csv
 import io
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pandas as pd
@@ -23,16 +24,22 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
     header = io.StringIO()
     csv.writer(header, lineterminator="\n").writerow(_inert(pa.array(map(str, table.columns))).to_pylist())
     step = max(1, _BLOCK_CELLS // table.shape[1])
-    with Path(path).open("wb") as file:
+    starts, threads = range(0, len(table), step), min(pa.cpu_count(), 8)
+    with Path(path).open("wb") as file, ThreadPoolExecutor(threads) as pool:
         file.write(header.getvalue().encode())
-        for start in range(0, len(table), step):
-            columns = [_arrow(column) for _, column in table.iloc[start : start + step].items()]
-            # Arrow quotes either all text or none, so quotes appear only in a block that needs them.
-            quoted = any(pc.any(_has(c, '[,"\r\n]')).as_py() for c in columns if pa.types.is_string(c.type))
-            options = pyarrow.csv.WriteOptions(
-                include_header=False, quoting_style="needed" if quoted else "none"
-            )
-            pyarrow.csv.write_csv(pa.table(columns, names=[""] * len(columns)), file, options)
+        for first in range(0, len(starts), threads):  # a block per thread at a time bounds the memory
+            blocks = (table.iloc[start : start + step] for start in starts[first : first + threads])
+            file.writelines(pool.map(_lines, blocks))
+
+
+def _lines(block: pd.DataFrame) -> pa.Buffer:
+    columns = [_arrow(column) for _, column in block.items()]
+    # Arrow quotes either all text or none, so quotes appear only in a block that needs them.
+    quoted = any(pc.any(_has(c, '[,"\r\n]')).as_py() for c in columns if pa.types.is_string(c.type))
+    options = pyarrow.csv.WriteOptions(include_header=False, quoting_style="needed" if quoted else "none")
+    sink = pa.BufferOutputStream()
+    pyarrow.csv.write_csv(pa.table(columns, names=[""] * len(columns)), sink, options)
+    return sink.getvalue()
 
 
 def _arrow(column: pd.Series) -> pa.Array:
