@@ -58,6 +58,8 @@ def cluster(
     transpose: options.Transpose = None,
     drop: options.Drop = None,
     layer: options.Layer = None,
+    header: options.Header = None,
+    decimal: options.Decimal = None,
 ) -> None:
     """Find the groups, and write the clusters, markers, model and report."""
     folder = OutputFolder(output, RESULT_FILES, overwrite)

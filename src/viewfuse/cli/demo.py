@@ -51,9 +51,9 @@ def demo(
     from viewfuse.metrics import scores
     from viewfuse.readers import read
 
-    views = read(*files, labels=labels)
+    views, truth = read(*files), tables["digits"]["digit"]
     model = make(n_clusters=N_DIGITS, random_state=0, verbose=True)
-    found = {f"{name} alone": scores(views.labels, model.fit_predict(views.select([name]))) for name in VIEWS}
+    found = {f"{name} alone": scores(truth, model.fit_predict(views.select([name]))) for name in VIEWS}
     found["both, fused"] = _last_run(output)["scores"]
     say()
     show_table(

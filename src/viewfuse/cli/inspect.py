@@ -15,6 +15,8 @@ def inspect(
     transpose: options.Transpose = None,
     drop: options.Drop = None,
     layer: options.Layer = None,
+    header: options.Header = None,
+    decimal: options.Decimal = None,
 ) -> None:
     """Show what the files hold: views, shapes, shared samples and gaps."""
     import pandas as pd

@@ -11,7 +11,7 @@ from typer import Argument, Context, Option
 from viewfuse.errors import InputError
 
 if TYPE_CHECKING:
-    from viewfuse.views import Views
+    from viewfuse.views import Schema, Views
 
 Files = Annotated[
     list[str],
@@ -32,25 +32,35 @@ Settings = Annotated[
 ]
 
 Labels = Annotated[
-    str | None, Option(metavar="FILE|COLUMN", help="Known classes. They only score the finished result.")
+    str | None,
+    Option(metavar="FILE|COLUMN|FILE:COLUMN", help="Known classes. They only score the finished result."),
 ]
 Picked = Annotated[str | None, Option("--views", metavar="NAME,...", help="Use only these views.")]
-IdColumn = Annotated[str | None, Option(metavar="NAME", help="The column that holds the sample IDs.")]
-Transpose = Annotated[str | None, Option(metavar="VIEW,...", help="Views that have samples in columns.")]
+IdColumn = Annotated[
+    str | None, Option(metavar="NAME,...|none", help="The column that holds the sample IDs.")
+]
+Transpose = Annotated[
+    str | None, Option(metavar="VIEW,...|all|none", help="Views that have samples in columns.")
+]
 Drop = Annotated[str | None, Option(metavar="COLUMN,...", help="Columns to leave out.")]
-Layer = Annotated[str | None, Option(metavar="NAME", help="The layer or obsm entry of a single-cell file.")]
+Layer = Annotated[
+    str | None, Option(metavar="NAME|VIEW:NAME,...", help="The layer or obsm entry of a single-cell file.")
+]
+Header = Annotated[
+    bool | None, Option("--header/--no-header", help="Whether tables start with column names.")
+]
+Decimal = Annotated[str | None, Option(metavar=".|,", help="The decimal mark of text tables.")]
+_READER_OPTIONS = ("labels", "views", "id_column", "transpose", "drop", "layer", "header", "decimal")
 
 _WORDS = {"true": True, "false": False, "none": None}
 
 
-def read_views(context: Context) -> "Views":
+def read_views(context: Context, schema: "Schema | None" = None) -> "Views":
     """Read the files of a command that declares the reader options above, under their usual names."""
     from viewfuse.readers import read
 
-    given = context.params
-    lists = {name: given[name].split(",") for name in ("views", "transpose", "drop") if given[name]}
-    single = {name: given[name] for name in ("labels", "id_column", "layer") if given[name]}
-    return read(*given["files"], **single, **lists)
+    given = {name: context.params[name] for name in _READER_OPTIONS}
+    return read(*context.params["files"], schema=schema, **given)
 
 
 def parse_settings(pairs: Iterable[str] | None) -> dict[str, Any]:
@@ -75,9 +85,9 @@ def command_line(context: Context) -> str:
         value = context.params.get(str(option.name))
         if option.name in ("files", "output", "overwrite") or value in (None, (), option.default):
             continue
-        flag = min(option.opts, key=len)
+        flag = min(option.secondary_opts if value is False else option.opts, key=len)
         for item in value if option.multiple else [value]:
-            words += [flag] if item is True else [flag, str(item)]
+            words += [flag] if isinstance(item, bool) else [flag, str(item)]
     return shlex.join(words)
 
 

@@ -27,12 +27,14 @@ def predict(
     transpose: options.Transpose = None,
     drop: options.Drop = None,
     layer: options.Layer = None,
+    header: options.Header = None,
+    decimal: options.Decimal = None,
 ) -> None:
     """Place new samples in the clusters of a trained model."""
     folder = OutputFolder(output, PREDICTION_FILES, overwrite)
     folder.check()
     fitted = load(options.model_file(model), device=device)
-    data = options.read_views(context)
+    data = options.read_views(context, fitted.schema_)
     folder.check(data.sources)
 
     import numpy as np

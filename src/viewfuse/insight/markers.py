@@ -155,7 +155,7 @@ def _count_totals(matrix: Matrix, rows: np.ndarray) -> np.ndarray | None:
 
 def _blocks(matrix: Matrix, rows: np.ndarray) -> Iterator[tuple[slice, Matrix]]:
     """Yield float64 copies of ``rows``, a few at a time, each with its place in ``rows``."""
-    per_row = matrix.nnz / matrix.shape[0] / 4 if sparse.issparse(matrix) else matrix.shape[1]
+    per_row = matrix.shape[1] if isinstance(matrix, np.ndarray) else matrix.nnz / matrix.shape[0] / 4
     step = max(1, int(_BLOCK_VALUES / max(per_row, 16)))
     for start in range(0, len(rows), step):
         span = slice(start, start + step)
@@ -164,6 +164,6 @@ def _blocks(matrix: Matrix, rows: np.ndarray) -> Iterator[tuple[slice, Matrix]]:
 
 def _add_up(members: sparse.csc_array, block: Matrix, values: np.ndarray) -> np.ndarray:
     """Sum by cluster a matrix that has the layout of ``block`` and the given values."""
-    if not sparse.issparse(block):
+    if isinstance(block, np.ndarray):
         return members @ values
     return (members.tocsr() @ sparse.csr_array((values, block.indices, block.indptr), block.shape)).toarray()

@@ -157,13 +157,16 @@ def _separation(found: Findings) -> go.Figure:
 def _markers(found: Findings) -> go.Figure:
     """Show a few markers of each cluster, taking the views in turn and higher features before lower ones."""
     markers = found.markers.assign(lower=found.markers["effect_size"] < 0)
-    markers["turn"] = markers.groupby(["cluster", "view", "lower"]).cumcount() + 2 * markers["lower"]
-    markers = markers.sort_values(["turn", "lower"], kind="stable").drop_duplicates(["view", "feature"])
+    markers["turn"] = markers.groupby(["cluster", "view", "lower"]).cumcount()
+    markers = markers.sort_values(["lower", "turn"], kind="stable")
     shown = markers.groupby("cluster").head(int(np.clip(40 // found.n_clusters, 1, 8)))
+    shown = shown.sort_values("effect_size", ascending=False, kind="stable").drop_duplicates(
+        ["view", "feature"]
+    )
     shown = shown.sort_values(["cluster", "effect_size"], ascending=[True, False]).head(MOST_LABELS)
     names = shown["feature"] + (" (" + shown["view"] + ")" if len(found.views) > 1 else "")
     values = found.marker_profiles[shown.index]
-    reach = float(shown["effect_size"].abs().quantile(0.8))
+    reach = float(shown["effect_size"].abs().median()) * 1.5
     return _heat_map(values, names.tolist(), "effect", ".1f", colorscale=DIVERGING, zmin=-reach, zmax=reach)
 
 
@@ -177,7 +180,9 @@ def _confusion(found: Findings) -> go.Figure:
     np.add.at(table, (rows[both], labels[both]), 1)
     order = np.argsort(table.argmax(axis=1), kind="stable")  # puts the matches on the diagonal
     names = found.truth.categories[commonest[order]]
-    return _heat_map(table[order], names, "samples", ",d", colorscale=SEQUENTIAL)
+    scale = [(0, "#FAFBFC"), (0.5 / max(table.max(), 1), "#CFE1F2"), SEQUENTIAL[-1]]  # one stray sample shows
+    heat_map = _heat_map(table[order], names, "samples", ",d", colorscale=scale, zmin=0)
+    return heat_map.update_yaxes(title_text="known label")
 
 
 def _training(found: Findings) -> go.Figure:

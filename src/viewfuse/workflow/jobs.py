@@ -13,8 +13,8 @@ from viewfuse.estimator import MultiViewClusterer
 from viewfuse.insight.association import as_facts, associations
 from viewfuse.insight.markers import find_markers
 from viewfuse.methods import load, make, method_class
-from viewfuse.views import Views, as_views
-from viewfuse.views.labels import match_rows
+from viewfuse.readers import labelled, read_metadata
+from viewfuse.views import Views
 from viewfuse.workflow.provenance import as_json, provenance, python_call
 from viewfuse.workflow.results import Prediction, Result
 
@@ -29,7 +29,7 @@ def cluster(
     method: str = "neighbor",
     compact: bool = False,
     labels: Any = None,
-    metadata: pd.DataFrame | None = None,
+    metadata: pd.DataFrame | str | Path | None = None,
     reuse: MultiViewClusterer | str | Path | None = None,
     **settings: Any,
 ) -> Result:
@@ -42,9 +42,9 @@ def cluster(
     method : {"neighbor", "thcrl", "moriran"}
     compact : bool
         Use the narrower layers of a paper's method, which suit a CPU.
-    labels : Series or array of shape (n_samples,), optional
+    labels : Series, array of shape (n_samples,), path or column name, optional
         Known classes, used only to score the result. By default those that were read with ``X``.
-    metadata : DataFrame, optional
+    metadata : DataFrame or path, optional
         Facts about the samples, indexed by sample ID. They are shown and never trained on.
     reuse : fitted estimator or path of a model file, optional
         Cluster again with this model, without training. It is not changed.
@@ -59,17 +59,19 @@ def cluster(
     [30, 30, 30]
     """
     model = build(n_clusters, method=method, compact=compact, reuse=reuse, **settings)
-    views = _labelled(as_views(X, model.view_columns), labels)
-    if metadata is not None:
-        metadata = _in_order(pd.DataFrame(metadata), views)
+    views = labelled(X, labels, model.view_columns)
+    facts = None if metadata is None else read_metadata(metadata, views.sample_ids)
+    if isinstance(metadata, str | Path):
+        views = copy.copy(views)
+        views.sources = [*views.sources, Path(metadata)]
     call = python_call(n_clusters, method=method, compact=compact, reuse=reuse, **settings)
-    return examine(*train(model, views), metadata, call, distributed.world_size())
+    return examine(*train(model, views), facts, call, distributed.world_size())
 
 
 def predict(model: MultiViewClusterer | str | Path, X: Any, *, labels: Any = None) -> Prediction:
     """Place new samples in the clusters of a fitted model or a model file, as ``viewfuse predict`` does."""
     fitted = load(model) if isinstance(model, str | Path) else model
-    views = _labelled(as_views(X, fitted.view_columns), labels)
+    views = labelled(X, labels, fitted.view_columns)
     assignment = fitted.assign(views)
     notices = list(dict.fromkeys([*views.notices, *assignment.notices]))
     return Prediction(views.sample_ids, assignment, _scores(views, assignment.labels), notices, views.sources)
@@ -104,6 +106,8 @@ def build(
 
 def train(model: MultiViewClusterer, views: Views) -> tuple[MultiViewClusterer, Views]:
     """Fit a new model or cluster again with a trained one. Return it, and the views under its names."""
+    if views.labels is not None and pd.isna(views.labels).all():
+        raise InputError("No sample has a label, so there is nothing to score. Leave the labels out.")
     if hasattr(model, "schema_"):
         return model.recluster(views, model.n_clusters), model.schema_.match(views)
     return model.fit(views), views
@@ -141,18 +145,6 @@ def examine(
         model=model,
         sources=views.sources,
     )
-
-
-def _labelled(views: Views, labels: Any) -> Views:
-    views = views if labels is None else views.with_labels(labels)
-    if views.labels is not None and pd.isna(views.labels).all():
-        raise InputError("No sample has a label, so there is nothing to score. Leave the labels out.")
-    return views
-
-
-def _in_order(metadata: pd.DataFrame, views: Views) -> pd.DataFrame:
-    rows, _ = match_rows(metadata.index, views, "the metadata")
-    return metadata.reset_index(drop=True).reindex(rows)
 
 
 def _scores(views: Views, found: np.ndarray) -> dict[str, float]:

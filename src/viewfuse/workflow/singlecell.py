@@ -8,7 +8,8 @@ import pandas as pd
 from viewfuse.errors import InputError
 from viewfuse.outputs.files import run_json
 from viewfuse.result.findings import Findings
-from viewfuse.views.labels import match_ids
+from viewfuse.views.ids import as_text
+from viewfuse.views.labels import match_rows
 
 
 def annotate(data: Any, result: Findings, key_added: str = "viewfuse") -> None:
@@ -22,7 +23,7 @@ def annotate(data: Any, result: Findings, key_added: str = "viewfuse") -> None:
         raise InputError(
             f"annotate takes a MuData or an AnnData and then the result, not {type(data).__name__}."
         )
-    rows, _ = match_ids(result.sample_ids, data.obs_names, "the result")
+    rows, _ = match_rows(result.sample_ids, as_text(data.obs_names), "the result")
     found = result.assignment
     labels = np.where(rows >= 0, found.labels[rows], -1)
     embedding = found.embedding[rows]

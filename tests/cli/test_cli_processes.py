@@ -1,0 +1,42 @@
+"""What only a fresh process can show."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+
+def python(folder, *arguments, **environment):
+    done = subprocess.run(
+        [sys.executable, *arguments], cwd=folder, env=os.environ | environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+@pytest.mark.parametrize(
+    ("arguments", "heavy"),
+    [
+        ("--help", {"torch", "pandas", "numpy"}),
+        ("cluster --help", {"torch", "pandas", "numpy"}),
+        ("inspect a.csv b.csv", {"torch", "sklearn", "plotly"}),
+    ],
+)
+def test_light_commands_import_little(inputs, tmp_path, arguments, heavy):
+    done = python(tmp_path, "-X", "importtime", "-m", "viewfuse", *arguments.split())
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & heavy
+
+
+def test_one_seed_gives_the_same_bytes_in_two_processes(inputs, save, tmp_path):
+    rng = np.random.default_rng(0)
+    save(**{name: t + rng.normal(scale=6, size=t.shape) for name, t in zip("ab", inputs, strict=False)})
+    line = ["-m", "viewfuse", "cluster", "a.csv", "b.csv", "--labels", "truth.csv", "-o"]
+    for seed in "12":
+        python(tmp_path, *line, seed, PYTHONHASHSEED=seed, PYTHONIOENCODING="ascii")
+    first, second = ({file.name: file.read_bytes() for file in (tmp_path / seed).iterdir()} for seed in "12")
+    assert len(first) == 6
+    assert [name for name in first if first[name] != second[name]] == []

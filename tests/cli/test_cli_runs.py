@@ -1,0 +1,113 @@
+"""The life of an output folder: written, predicted from, reused, replaced, and left whole by failures."""
+
+import hashlib
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from viewfuse import THCRL
+from viewfuse.cli.options import parse_settings
+from viewfuse.training.loop import Stepper
+
+FILES = {"clusters.csv", "embedding.csv", "markers.csv", "model.safetensors", "report.html", "run.json"}
+
+
+def listing(folder):
+    return {file.name for file in Path(folder).iterdir()}
+
+
+def test_cluster_predict_and_reuse(viewfuse, inputs, save, snapshot, monkeypatch):
+    a, b, truth = inputs
+    save(facts=pd.DataFrame({"site": truth.map("XYZ".__getitem__), "age": np.arange(120) % 40 + 20}))
+    line = "cluster a.csv b.csv -k 2-6 --metadata facts.csv --set n_components=5 --seed 4"
+    first = viewfuse(f"{line} -o out")
+    assert listing("out") == FILES
+    assert first.ari(truth) == 1
+    assert Path("out/clusters.csv").read_text().startswith("sample,cluster,confidence,flag\nS000,")
+    assert Path("out/markers.csv").read_text().startswith("cluster,view,feature,effect_size,")
+    run = first.run
+    assert (run["n_clusters"], run["n_processes"], run["seed"], run["structure"]) == (3, 1, 4, "clear")
+    assert sum(run["view_weights"].values()) == pytest.approx(1)
+    assert run["parameters"]["n_components"] == 5
+    assert run["associations"] == pytest.approx({"site": 1, "age": 0})
+    assert run["inputs"] == {
+        name: hashlib.sha256(Path(name).read_bytes()).hexdigest() for name in ("a.csv", "b.csv", "facts.csv")
+    }
+    assert run["command"] == f"viewfuse {line}"
+    assert "scores" not in run
+    assert b"S000" not in Path("out/model.safetensors").read_bytes()
+
+    monkeypatch.setattr(Stepper, "epoch", lambda *_: pytest.fail("training began"))
+    save(one=b.iloc[[50], ::-1].assign(extra=1), other=a.iloc[[50]])
+    placed = viewfuse("predict out/model.safetensors one.csv other.csv")
+    assert listing(placed.folder) == {"clusters.csv", "embedding.csv"}
+    assert placed.clusters["cluster"].to_dict() == {"S050": first.clusters.loc["S050", "cluster"]}
+    scored = viewfuse("predict out a.csv --labels truth.csv --overwrite --parquet")
+    assert listing(scored.folder) == {"clusters.csv", "embedding.parquet"}
+    assert "ACC 1.000" in scored.out
+
+    before = snapshot()
+    assert viewfuse("predict out a.csv b.csv -o out --overwrite").status == 2
+    assert "n_components=5" in viewfuse("cluster a.csv b.csv --reuse out --set n_components=4").err
+    assert "NeighborFusion" in viewfuse("cluster a.csv b.csv --reuse out --method thcrl").err
+    assert snapshot() == before
+
+    embedding = pd.read_csv("out/embedding.csv")
+    Path("out/notes.txt").write_text("mine")
+    again = viewfuse(f"{line} -k 2 --reuse out/model.safetensors -o out --overwrite --parquet")
+    assert listing("out") == FILES - {"embedding.csv"} | {"embedding.parquet", "notes.txt"}
+    assert again.clusters["cluster"].value_counts().to_dict() == {0: 80, 1: 40}
+    pd.testing.assert_frame_equal(
+        pd.read_parquet("out/embedding.parquet"), embedding, check_dtype=False, atol=1e-5
+    )
+    assert viewfuse("predict out a.csv b.csv --overwrite").ari(again.clusters["cluster"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("trouble", "status", "words"), [("nan", 1, "epoch 3"), ("ctrl-c", 130, "Interrupted")]
+)
+def test_a_run_that_stops_leaves_earlier_results(
+    viewfuse, inputs, snapshot, monkeypatch, trouble, status, words
+):
+    def epoch(self, number, *_):
+        if number == 2 and trouble == "ctrl-c":
+            raise KeyboardInterrupt
+        return {"term": np.nan if number == 2 else 1.0}
+
+    monkeypatch.setattr(Stepper, "epoch", epoch)
+    Path("out").mkdir()
+    Path("out/clusters.csv").write_text("earlier")
+    before = snapshot()
+    for folder in ("out", "new"):
+        outcome = viewfuse(f"cluster a.csv b.csv -k 3 -o {folder} --overwrite")
+        assert outcome.status == status
+        assert words in outcome.err
+    assert snapshot() == before
+
+
+@pytest.mark.parametrize(("option", "warned"), [("", True), ("--compact", False)])
+def test_a_slow_run_names_compact_before_it_starts(viewfuse, inputs, monkeypatch, option, warned):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(THCRL, "cpu_minutes", lambda *_: 30)
+    monkeypatch.setattr(THCRL, "fit", interrupt)
+    assert ("--compact" in viewfuse(f"cluster a.csv b.csv --method thcrl {option}").err) == warned
+
+
+def test_settings_are_read_as_literals_or_text():
+    pairs = [
+        "epochs=5",
+        "learning-rate=1e-3",
+        "hidden=64,64",
+        "a=false",
+        "b=None",
+        "c=drop",
+        "d={'x': 'raw'}",
+    ]
+    values = [5, 0.001, (64, 64), False, None, "drop", {"x": "raw"}]
+    assert parse_settings(pairs) == dict(
+        zip(["epochs", "learning_rate", "hidden", *"abcd"], values, strict=True)
+    )
