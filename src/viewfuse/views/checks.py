@@ -63,6 +63,13 @@ def row_blocks(matrix: Matrix) -> Iterator[slice]:
         yield slice(start, start + step)
 
 
+def as_slice(positions: np.ndarray) -> np.ndarray | slice:
+    """Return consecutive positions as a slice, which indexes an array without copying it."""
+    if len(positions) and (np.diff(positions) == 1).all():
+        return slice(positions[0], positions[-1] + 1)
+    return positions
+
+
 def find_gaps(matrix: Matrix, present: np.ndarray) -> Gaps:
     """Count each row's NaN and find the first infinite value, in the rows that are ``present``."""
     per_row = np.zeros(matrix.shape[0], dtype=np.int32)

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from viewfuse.errors import InputError, unknown
-from viewfuse.views.checks import as_matrix
+from viewfuse.views.checks import as_matrix, as_slice
 from viewfuse.views.core import Views
 from viewfuse.views.frames import index_ids, measurements
 from viewfuse.views.ids import as_text
@@ -41,7 +41,7 @@ def as_views(X: Any, view_columns: Mapping[str, Any] | None = None) -> Views:
     ):
         raise InputError("Found a file name where data was expected. Open files with viewfuse.read first.")
     if hasattr(X, "obs_names") and hasattr(X, "mod"):
-        return _in_order_of(_join(X.mod), X.obs_names)
+        return in_order_of(_join(X.mod), X.obs_names)
     if isinstance(X, Mapping):
         return _join(X)
     if isinstance(X, list | tuple) and (not X or any(map(_is_matrix, X[:1] + X[-1:]))):
@@ -65,8 +65,30 @@ def as_table(name: str, values: Any, source: str | None = None) -> Table:
         return Table(name, source, values)
     matrix, kept, notices = measurements(values, source, lambda row: f"sample {quote(values.index[row])}")
     features = index_ids(values.columns)
-    features = None if features is None else features[kept]
+    features = None if isinstance(features, range) else features[kept]
     return Table(name, source, matrix, index_ids(values.index), features, notices=notices)
+
+
+def in_order_of(views: Views, ids: Any) -> Views:
+    """Return the samples in the order of ``ids``, if all of them are there."""
+    rows = pd.Index(views.sample_ids).get_indexer(ids)
+    rows = rows[rows >= 0]
+    return views[rows] if len(rows) == len(views) and (np.diff(rows) < 0).any() else views
+
+
+def obs_column(name: str, shared: pd.DataFrame, modalities: Mapping[str, pd.DataFrame]) -> pd.Series | None:
+    """Return a column of a MuData's own ``obs``, or else as much of it as its modalities have."""
+    if name in shared:
+        return shared[name].astype(object)
+    parts = [
+        obs[column].astype(object).dropna()
+        for modality, obs in modalities.items()
+        if (column := name.removeprefix(f"{modality}:")) in obs
+    ]
+    if not parts:
+        return None
+    merged = pd.concat(parts)
+    return merged[~merged.index.duplicated()]
 
 
 def _is_matrix(item: Any) -> bool:
@@ -76,19 +98,7 @@ def _is_matrix(item: Any) -> bool:
 
 
 def _join(named: Mapping[Any, Any]) -> Views:
-    tables = [as_table(str(name), values) for name, values in named.items()]
-    frames = [pair for pair in zip(tables, named.values(), strict=True) if isinstance(pair[1], pd.DataFrame)]
-    # Beside a shuffled or filtered frame, the default row numbers of another one are its IDs.
-    if any(table.ids is not None and frame.index.dtype.kind in "iu" for table, frame in frames):
-        for table, frame in frames:
-            table.ids = as_text(frame.index)
-    return join(tables)
-
-
-def _in_order_of(views: Views, ids: pd.Index) -> Views:
-    rows = pd.Index(views.sample_ids).get_indexer(ids)
-    is_reordering = len(rows) == len(views) and (rows >= 0).all() and (np.diff(rows) < 0).any()
-    return views[rows] if is_reordering else views
+    return join([as_table(str(name), values) for name, values in named.items()])
 
 
 def _split(X: Any, view_columns: Mapping[str, Any]) -> dict[str, Any]:
@@ -102,7 +112,7 @@ def _split(X: Any, view_columns: Mapping[str, Any]) -> dict[str, Any]:
         if names is not None:
             parts[view] = X.iloc[:, picked]
         else:
-            parts[view] = X[:, picked if sparse.issparse(X) else _as_slice(picked)]
+            parts[view] = X[:, picked if sparse.issparse(X) else as_slice(picked)]
     return parts
 
 
@@ -122,10 +132,3 @@ def _positions(columns: Any, names: pd.Index | None, width: int, what: str) -> n
         return np.arange(width)[wanted]
     except IndexError as error:
         raise InputError(f"{what} does not fit the {width:,} columns of X: {error}.") from error
-
-
-def _as_slice(positions: np.ndarray) -> np.ndarray | slice:
-    """Return consecutive positions as a slice, which indexes an array without copying it."""
-    if len(positions) and (np.diff(positions) == 1).all():
-        return slice(positions[0], positions[-1] + 1)
-    return positions

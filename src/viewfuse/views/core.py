@@ -38,6 +38,10 @@ class Views:
 
     Attributes
     ----------
+    has_sample_ids : bool
+        False if ``sample_ids`` are only row numbers.
+    numbered : bool
+        True if those row numbers came with the data, as a DataFrame's default index does.
     given_feature_names : dict of str to array of shape (n_features,)
         ``feature_names`` of only those views that came with names.
 
@@ -69,9 +73,15 @@ class Views:
         self.present = np.ones(shape, dtype=bool) if present is None else np.array(present, dtype=bool)
         _require_shape(self.present, shape, "present")
 
-        self.has_sample_ids = sample_ids is not None
+        self.numbered = isinstance(sample_ids, range)
+        self.has_sample_ids = sample_ids is not None and not self.numbered
         # Row numbers become text only on request: a million strings cost more than all the checks.
-        self._ids = as_text(sample_ids) if self.has_sample_ids else np.arange(n_samples)
+        numbers = sample_ids if self.numbered else range(n_samples)
+        self._ids = (
+            as_text(sample_ids)
+            if self.has_sample_ids
+            else np.arange(numbers.start, numbers.stop, numbers.step)
+        )
         _require_shape(self._ids, (n_samples,), "sample_ids")
         if self.has_sample_ids:
             require_unique(keys(self._ids), "sample_ids")
@@ -203,7 +213,7 @@ def require_equal_rows(n_rows: Mapping[str, int]) -> int:
         raise InputError(
             "Without sample IDs, rows are matched by position, but their numbers differ: "
             f"{', '.join(f'{name} has {n:,}' for name, n in n_rows.items())}. "
-            "Give every view sample IDs, or a row for every sample."
+            "Give every view sample IDs, or a row for every sample. If samples are columns, say --transpose."
         )
     return next(iter(n_rows.values()))
 

@@ -1,6 +1,7 @@
 """Telling a DataFrame's measurements from its other columns."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,11 +13,24 @@ from viewfuse.views.ids import as_text
 from viewfuse.views.wording import count, quote, some
 
 
-def index_ids(index: pd.Index) -> np.ndarray | None:
-    """Return an index as text, or None for the row numbers that pandas gives by default."""
+def index_ids(index: pd.Index) -> np.ndarray | range:
+    """Return an index as text, or as a range if it is the row numbers that pandas gives by default."""
     if isinstance(index, pd.RangeIndex) and (index.start, index.step, index.name) == (0, 1, None):
-        return None
+        return range(len(index))
     return as_text(index)
+
+
+def is_text(n_words: Any, n_numbers: Any) -> Any:
+    """Say whether a column is certainly text. With more numbers than this, its words may be mistakes."""
+    return (n_words > 0) & (10 * n_numbers <= n_words)
+
+
+def stray_word(source: str, place: str, column: object, word: object) -> InputError:
+    """Return the error for a cell that is not a number in a column of numbers."""
+    return InputError(
+        f"{source}: {place} has {quote(word)} in column {quote(column)}, which otherwise holds numbers. "
+        "Correct or empty that cell, or leave the column out with --drop."
+    )
 
 
 def measurements(
@@ -34,8 +48,8 @@ def measurements(
         column = frame.iloc[:, position]
         if dtypes[position].kind == "c":
             raise InputError(f"{source}: column {quote(column.name)} holds complex numbers. Give real ones.")
-        is_text = pd.api.types.is_string_dtype(dtypes[position])
-        if is_text and (numbers := _numbers(column, source, locate)) is not None:
+        is_object = pd.api.types.is_string_dtype(dtypes[position])
+        if is_object and (numbers := _numbers(column, source, locate)) is not None:
             converted[position], kept[position] = numbers, True
     if not kept.any():
         raise InputError(
@@ -61,13 +75,9 @@ def _numbers(column: pd.Series, source: str, locate: Callable[[int], str]) -> np
     words = np.flatnonzero(np.isnan(numbers) & column.notna().to_numpy())
     if not len(words):
         return numbers
-    n_numbers = int((~np.isnan(numbers)).sum())
-    if n_numbers < len(words):
+    if is_text(len(words), (~np.isnan(numbers)).sum()):
         return None
-    raise InputError(
-        f"{source}: {locate(words[0])} has {quote(column.iloc[words[0]])} in column {quote(column.name)}, "
-        f"among {count(n_numbers, 'number')}. Correct or empty that cell, or leave the column out."
-    )
+    raise stray_word(source, locate(words[0]), column.name, column.iloc[words[0]])
 
 
 def _matrix(frame: pd.DataFrame) -> Matrix:

@@ -1,9 +1,9 @@
 """Sample IDs: text, compared exactly but for Unicode's several spellings of one letter."""
 
-import os
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,19 @@ def _text(value: object) -> str:
     if isinstance(value, float | np.floating) and value.is_integer():
         return str(int(value))
     return str(value)
+
+
+def row_numbers(names: np.ndarray) -> range | None:
+    """Return the range that names are, if they just count the rows from 0 or from 1."""
+    if not len(names) or names[0] not in ("0", "1"):
+        return None
+    numbers = range(int(names[0]), int(names[0]) + len(names))
+    return numbers if all(map(str.__eq__, names, map(str, numbers))) else None
+
+
+def numbers_serve_as_ids(numbers: range, ids: np.ndarray) -> bool:
+    """Say whether ``ids`` are these row numbers, shuffled or filtered, so that the two can be joined."""
+    return all(name.isdecimal() and name == str(int(name)) and int(name) in numbers for name in ids)
 
 
 def keys(names: np.ndarray) -> pd.Index:
@@ -71,7 +84,8 @@ def check_overlap(left: pd.Index, right: pd.Index, left_name: str, right_name: s
     reason = f" They seem to differ in {cause}." if n_near else ""
     raise InputError(
         f"{left_name} and {right_name} share {amount} sample IDs: {contrast}.{reason} "
-        "Write the IDs the same way in both, or name the column that holds them with --id-column."
+        "Write the IDs the same way in both. If the samples are in another column, say --id-column; "
+        "if they are in the header, say --transpose."
     )
 
 
@@ -85,7 +99,8 @@ def _near_misses(left: pd.Index, right: pd.Index) -> Iterator[tuple[int, str, tu
             yield len(common), cause, (ours[common[0]], theirs[common[0]])
     for cause, step in (("a suffix", -1), ("a prefix", 1)):
         for longer in (0, 1):
-            affix = os.path.commonprefix([name[::step] for name in sides[longer]])
+            letters = zip(*(name[::step] for name in sides[longer]), strict=False)
+            affix = "".join(same[0] for same in takewhile(lambda same: len(set(same)) == 1, letters))
             shorter = set(sides[1 - longer])
             for cut in range(1, min(len(affix), _LONGEST_AFFIX) + 1):
                 pairs = [

@@ -8,7 +8,7 @@ import pandas as pd
 
 from viewfuse.errors import InputError
 from viewfuse.views.frames import index_ids
-from viewfuse.views.ids import as_text, check_overlap, keys, require_unique
+from viewfuse.views.ids import as_text, check_overlap, keys, numbers_serve_as_ids, require_unique, row_numbers
 from viewfuse.views.wording import count
 
 if TYPE_CHECKING:
@@ -38,7 +38,10 @@ def align_labels(labels: Any, views: "Views", source: str) -> tuple[np.ndarray, 
         labels = labels.iloc[:, 0]
     if not isinstance(labels, pd.Series):
         return as_labels(labels, len(views), source), []
-    rows, notices = match_rows(labels.index, views, source)
+    ours: Any = views.sample_ids if views.has_sample_ids or views.numbered else None
+    if views.numbered and ours is not None and (numbers := row_numbers(ours)):
+        ours = numbers
+    rows, notices = match_rows(index_ids(labels.index), len(views) if ours is None else ours, source)
     aligned = as_labels(labels, len(labels), source)[rows]
     aligned[rows < 0] = None
     if n_unlabelled := int(pd.isna(aligned).sum()):
@@ -46,23 +49,25 @@ def align_labels(labels: Any, views: "Views", source: str) -> tuple[np.ndarray, 
     return aligned, notices
 
 
-def match_rows(index: pd.Index, views: "Views", source: str) -> tuple[np.ndarray, list[str]]:
-    """Return each sample's position in ``index``, or -1, and notices. Without IDs, rows match by position."""
-    ids = index_ids(index)
-    if ids is not None and views.has_sample_ids:
-        return match_ids(ids, views.sample_ids, source)
-    if len(index) != len(views):
+def match_rows(
+    theirs: np.ndarray | range, ours: np.ndarray | range | int, source: str
+) -> tuple[np.ndarray, list[str]]:
+    """Return each sample's position among the IDs in ``source``, or -1, and notices.
+
+    A range stands for row numbers, and an int for so many samples without IDs. Those match by position.
+    """
+    if isinstance(ours, range) and isinstance(theirs, np.ndarray) and numbers_serve_as_ids(ours, theirs):
+        ours = as_text(ours)
+    if isinstance(ours, np.ndarray) and isinstance(theirs, np.ndarray):
+        index = keys(theirs)
+        require_unique(index, source, lambda row: row + 1)
+        return index.get_indexer(keys(ours)), check_overlap(keys(ours), index, "the data", source)
+    n_samples = ours if isinstance(ours, int) else len(ours)
+    if len(theirs) != n_samples:
         raise InputError(
-            f"Found {count(len(index), 'row')} in {source}, for {count(len(views), 'sample')}. They are matched "
-            "by position unless both have sample IDs, so the numbers must agree."
+            f"Found {count(len(theirs), 'row')} in {source}, for {count(n_samples, 'sample')}. Unless both have "
+            "sample IDs, they are matched by position, so the numbers must agree."
         )
-    one_sided = ids is not None or views.has_sample_ids
+    one_sided = isinstance(ours, np.ndarray) or isinstance(theirs, np.ndarray)
     notices = [f"Matched {source} to the samples by position, since only one of the two has sample IDs."]
-    return np.arange(len(views)), notices if one_sided else []
-
-
-def match_ids(ids: Any, sample_ids: Any, source: str) -> tuple[np.ndarray, list[str]]:
-    """Return each sample's position among ``ids``, or -1, and notices."""
-    theirs, ours = keys(as_text(ids)), keys(as_text(sample_ids))
-    require_unique(theirs, source)
-    return theirs.get_indexer(ours), check_overlap(ours, theirs, "the data", source)
+    return np.arange(n_samples), notices if one_sided else []

@@ -9,6 +9,10 @@ from viewfuse.errors import InputError
 MAX_SAMPLES = 100_000_000
 MAX_FEATURES = 20_000_000
 MAX_VIEWS = 1_000
+MAX_LINE_BYTES = 50_000_000
+# A file may unpack to this many bytes, or to this multiple of its size, whichever is more.
+ALWAYS_UNPACKED = 300_000_000
+MAX_UNPACKING = 250
 
 _NOT_WORTH_ASKING = 1 << 26
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
@@ -19,6 +23,15 @@ def require_shape(n_samples: int, n_features: int, what: str) -> None:
     for found, limit, unit in ((n_samples, MAX_SAMPLES, "samples"), (n_features, MAX_FEATURES, "features")):
         if found > limit:
             raise InputError(f"{what} has {found:,} {unit}, and the limit is {limit:,}. Use a part of it.")
+
+
+def require_unpackable(n_bytes: int, file_size: int, what: str) -> None:
+    """Refuse a small file that unpacks to a huge one."""
+    if n_bytes > max(ALWAYS_UNPACKED, MAX_UNPACKING * file_size):
+        raise InputError(
+            f"{what} unpacks to at least {gigabytes(n_bytes)}, and the limit is {MAX_UNPACKING} times its size. "
+            "If it really holds such data, save it uncompressed or as a sparse matrix."
+        )
 
 
 def require_memory(n_bytes: float, what: str) -> None:

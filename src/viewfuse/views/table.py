@@ -11,7 +11,7 @@ from scipy import sparse
 from viewfuse.errors import InputError
 from viewfuse.views.checks import Matrix, as_matrix
 from viewfuse.views.core import Views, require_equal_rows
-from viewfuse.views.ids import check_overlap, keys, require_unique
+from viewfuse.views.ids import as_text, check_overlap, keys, numbers_serve_as_ids, require_unique
 from viewfuse.views.limits import require_memory
 from viewfuse.views.wording import count, quote
 
@@ -23,7 +23,7 @@ class Table:
     name: str
     source: str  # what messages call it: a file's name, or 'view "rna"'
     matrix: Matrix
-    ids: np.ndarray | None = None
+    ids: np.ndarray | range | None = None  # a range for row numbers that came with the data
     features: np.ndarray | None = None
     present: np.ndarray | None = None  # False in placeholder rows
     notices: list[str] = field(default_factory=list)
@@ -50,7 +50,7 @@ def join(tables: Sequence[Table], *, notices: Iterable[str] = (), sources: Itera
         present[slice(None) if places is None else places, position] = (
             True if table.present is None else table.present
         )
-        matrices[table.name] = table.matrix if places is None else _spread(table, places, n_samples)
+        matrices[table.name] = table.matrix if places is None else spread(table, places, n_samples)
     views = Views(
         matrices,
         feature_names={table.name: table.features for table in tables if table.features is not None},
@@ -77,13 +77,15 @@ def _require_distinct_names(tables: Sequence[Table]) -> None:
             )
 
 
-def _line_up(tables: Sequence[Table], notices: list[str]) -> tuple[np.ndarray | None, dict[str, np.ndarray]]:
+def _line_up(
+    tables: Sequence[Table], notices: list[str]
+) -> tuple[np.ndarray | range | None, dict[str, np.ndarray]]:
     """Return all the IDs, and where the rows go of each table that is not in that order already."""
-    named = [(table, table.ids) for table in tables if table.ids is not None]
+    named = [(table, ids) for table in tables if (ids := _ids_to_join(table, tables)) is not None]
     if len(named) < len(tables):
         require_equal_rows({table.source: table.matrix.shape[0] for table in tables})
     if not named:
-        return None, {}
+        return next((table.ids for table in tables if table.ids is not None), None), {}
     first, ids = named[0]
     union = keys(ids)
     require_unique(union, first.source, first.place, first.unit)
@@ -102,7 +104,7 @@ def _line_up(tables: Sequence[Table], notices: list[str]) -> tuple[np.ndarray | 
     if len(ids) > len(rows[first.name]):
         notices += _check_overlaps({table.source: indexes[table.name] for table, _ in named})
     moved = {name: places for name, places in rows.items() if not np.array_equal(places, np.arange(len(ids)))}
-    if bare := ", ".join(table.source for table in tables if table.ids is None):
+    if bare := ", ".join(table.source for table in tables if table.name not in rows):
         if moved:
             raise InputError(
                 f"There are no sample IDs in {bare}, and the other views list their samples in different "
@@ -110,6 +112,16 @@ def _line_up(tables: Sequence[Table], notices: list[str]) -> tuple[np.ndarray | 
             )
         notices.append(f"There are no sample IDs in {bare}: rows are matched to {first.source} by position.")
     return ids, moved
+
+
+def _ids_to_join(table: Table, tables: Sequence[Table]) -> np.ndarray | None:
+    """Return a table's IDs. Row numbers count only beside tables that are shuffled or filtered from them."""
+    if not isinstance(table.ids, range):
+        return table.ids
+    others = [other.ids for other in tables if isinstance(other.ids, np.ndarray)]
+    return (
+        as_text(table.ids) if others and all(numbers_serve_as_ids(table.ids, ids) for ids in others) else None
+    )
 
 
 def _check_overlaps(indexes: dict[str, pd.Index]) -> list[str]:
@@ -127,15 +139,15 @@ def _check_overlaps(indexes: dict[str, pd.Index]) -> list[str]:
     return notices
 
 
-def _spread(table: Table, places: np.ndarray, n_samples: int) -> Matrix:
+def spread(table: Table, places: np.ndarray, n_samples: int) -> Matrix:
     """Return the table's rows at ``places`` among ``n_samples``, with placeholders between them."""
     matrix = table.matrix
     shape = (n_samples, matrix.shape[1])
     if isinstance(matrix, np.ndarray):
         require_memory(shape[0] * shape[1] * matrix.itemsize, f"Joining {table.source}")
-        spread = np.full(shape, np.nan if matrix.dtype.kind == "f" else 0, dtype=matrix.dtype)
-        spread[places] = matrix
-        return spread
+        rows = np.full(shape, np.nan if matrix.dtype.kind == "f" else 0, dtype=matrix.dtype)
+        rows[places] = matrix
+        return rows
     ordered = matrix[np.argsort(places)]
     pointers = np.zeros(n_samples + 1, dtype=matrix.indptr.dtype)
     pointers[places + 1] = np.diff(matrix.indptr)

@@ -1,0 +1,11 @@
+"""From users' files to ``Views``.
+
+A table passes through ``text``, ``excel`` or ``parquet`` (cells), ``layout`` (the header), ``grid`` (numbers
+and words), ``identity`` and ``orientation`` (which samples, and where) and ``cleaning`` (measurements only).
+MATLAB and NumPy files pass through ``variables``. ``files`` drives them all.
+"""
+
+from viewfuse.readers.annotations import read_metadata
+from viewfuse.readers.files import labelled, read
+
+__all__ = ["labelled", "read", "read_metadata"]

@@ -1,0 +1,259 @@
+"""From a grid whose samples are known to a table of measurements alone."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from viewfuse.errors import InputError
+from viewfuse.readers.identity import Evidence
+from viewfuse.readers.numbers import are_numbers
+from viewfuse.readers.orientation import Reading
+from viewfuse.readers.request import Request
+from viewfuse.readers.totals import find_totals, named_as_totals
+from viewfuse.readers.vocabulary import DATE_NAME, ID_NAME, LABEL_NAME, LOCUS_NAME, means
+from viewfuse.views.checks import as_slice
+from viewfuse.views.frames import is_text, stray_word
+from viewfuse.views.ids import row_numbers
+from viewfuse.views.table import Table
+from viewfuse.views.wording import count, quote, some
+
+
+@dataclass
+class Cleaned:
+    table: Table
+    labels: pd.Series | None  # the label column's text, if this table has it
+    blank: np.ndarray  # True for the rows of a table without IDs in which nothing is written
+
+
+def clean(reading: Reading, request: Request) -> Cleaned:
+    """Leave out, with a notice, whatever is certainly not a measurement, and refuse what is doubtful."""
+    return _Cleaner(reading, request).run()
+
+
+class _Cleaner:
+    """Narrows two masks, of the grid's rows and its columns, step by step."""
+
+    def __init__(self, reading: Reading, request: Request) -> None:
+        self.request, self.grid, self.notices = request, reading.grid, list(reading.grid.notices)
+        self.ids: np.ndarray | None = None
+        self.numbered = False
+        self._reset_masks()
+        self._drop_asked_columns()
+        if reading.names:
+            self.columns[reading.names.column] = False
+        spare = [
+            it for it in reading.candidates if it is not reading.names and it.evidence != Evidence.DOUBTFUL
+        ]
+        self._drop_columns([it.column for it in spare], "of names or row numbers")
+        if reading.transposed:
+            self._transpose(reading)
+        elif reading.names:
+            self.ids = self.grid.text(reading.names.column)
+            self.numbered = reading.names.evidence == Evidence.ROW_NUMBERS
+
+    def run(self) -> Cleaned:
+        grid = self.grid
+        label_columns = grid.find([self.request.label_column])
+        self.columns[label_columns] = False
+        self._drop_text_columns()
+        self._drop_wordy_rows()
+        self._drop_totals()
+        self._refuse_stray_words()
+        self._drop_numbers_that_measure_nothing()
+        rows, columns = np.flatnonzero(self.rows), np.flatnonzero(self.columns)
+        if not len(rows) or not len(columns):
+            raise InputError(f"{grid.source} has no measurements. {' '.join(self.notices)}".strip())
+        ids = self._sample_ids(rows)
+        table = Table(
+            grid.name,
+            grid.source,
+            grid.values[as_slice(rows)][:, as_slice(columns)],
+            ids,
+            None if grid.header is None else np.array([grid.title(at) for at in columns], dtype=object),
+            notices=self.notices,
+            place=lambda row, place=grid.place: place(rows[row]),  # type: ignore[misc]
+            unit=grid.unit,
+        )
+        labels = None
+        if label_columns:
+            labels = pd.Series(
+                grid.text(label_columns[0])[rows], index=None if isinstance(ids, range) else ids
+            )
+        return Cleaned(table, labels, grid.blank[rows])
+
+    def _reset_masks(self) -> None:
+        grid = self.grid
+        self.rows = np.ones(len(grid.values), dtype=bool)
+        titled = np.array([bool(name) for name in grid.header]) if grid.header else False
+        self.columns = (grid.numbers_in_column + grid.words_in_column > 0) | titled
+        if self.request.schema and not grid.header and len(self.columns) in self.request.schema.widths:
+            self.columns[:] = True  # among a few new samples, a whole column may be missing
+
+    def _drop_asked_columns(self) -> None:
+        request = self.request
+        if request.drop or request.id_column or request.label_column:
+            request.offer("column", map(self.grid.title, range(len(self.columns))))
+        self.columns[self.grid.find(request.drop)] = False
+
+    def _drop_columns(self, columns: list[int] | np.ndarray, what: str) -> None:
+        if columns := [column for column in columns if self.columns[column]]:
+            self.columns[columns] = False
+            titles = some([self.grid.title(column) for column in columns])
+            self.notices.append(
+                f"{self.grid.source}: left out {count(len(columns), 'column')} {what}: {titles}."
+            )
+
+    def _drop_rows(self, rows: list[int] | np.ndarray, what: str) -> None:
+        if len(rows):
+            self.rows[rows] = False
+            names = [self._name(row) or f"{self.grid.unit} {self.grid.place(row)}" for row in rows[:5]]
+            listed = some([*names, *rows[5:]])
+            self.notices.append(
+                f"{self.grid.source}: left out {count(len(rows), self.grid.unit)} {what}: {listed}."
+            )
+
+    def _name(self, row: int) -> str:
+        """Return a row's ID, or else its first word."""
+        if self.ids is not None and self.ids[row]:
+            return self.ids[row]
+        return next(iter(self.grid.words[self.grid.word_rows == row]), "")
+
+    def _titled(self, kind: "re.Pattern[str]") -> list[int]:
+        return [column for column, name in enumerate(self.grid.header or ()) if means(kind, name)]
+
+    def _transpose(self, reading: Reading) -> None:
+        grid = self.grid
+        self._drop_columns(np.flatnonzero(is_text(grid.words_in_column, grid.numbers_in_column)), "of text")
+        self._drop_columns(self._titled(LOCUS_NAME), "about the features")
+        columns = np.flatnonzero(self.columns)
+        if grid.header and not (self.request.id_column == ["none"]):
+            self.ids = np.array(grid.header, dtype=object)[columns]
+        self.grid = grid.transposed(columns, reading.names.column if reading.names else None)
+        self.notices.append(f"{grid.source} has its samples in columns, and was transposed.")
+        self._reset_masks()
+        self._drop_asked_columns()
+        # A footnote has become a column with a sentence for a name and nothing in it.
+        empty = np.flatnonzero(self.grid.numbers_in_column == 0)
+        self._drop_columns([at for at in empty if self.grid.title(at).count(" ") > 1], "without numbers")
+
+    def _drop_text_columns(self) -> None:
+        grid = self.grid
+        text = np.flatnonzero(is_text(grid.words_in_column, grid.numbers_in_column) & self.columns)
+        for column in text[:50]:
+            at = np.flatnonzero(grid.word_columns == column)[:100]
+            if grid.title(column) in self.request.model_features:
+                raise self._stray(at[0])
+            if are_numbers([word.lstrip("<>≤≥ ") for word in grid.words[at]]).all():
+                raise self._stray(at[0])  # measurements, but with another decimal mark or below a limit
+        self._drop_columns(text, "of text or dates")
+
+    def _drop_wordy_rows(self) -> None:
+        """Leave out units under the header, repeats of the header, footnotes and empty rows."""
+        grid = self.grid
+        in_use = self.columns[grid.word_columns]
+        n_words = np.bincount(grid.word_rows[in_use], minlength=len(self.rows))
+        others = np.flatnonzero(~self.columns & (grid.numbers_in_column > 0))
+        n_numbers = grid.numbers_in_row - (~np.isnan(grid.values[:, others])).sum(axis=1)
+        is_data = (n_numbers >= n_words) & (n_numbers > 0)
+        if self.ids is not None:
+            self.rows &= (self.ids != "") | (n_numbers + n_words > 0)
+        if not is_data.any():
+            return
+        data = np.flatnonzero(is_data)
+        names = [] if self.ids is None else self.ids[data[:1000]]
+        spaced, serial = any(" " in name for name in names), all(map(_has_digit, names))
+        header, notes = set(grid.header or ()), []
+        for row in np.flatnonzero(~is_data & self.rows):
+            name = "" if self.ids is None else self.ids[row]
+            outside = not data[0] < row < data[-1]
+            remark = name.startswith(("#", "*")) or (" " in name and not spaced)
+            if not n_words[row]:
+                if name and (remark or (outside and serial and not _has_digit(name))):
+                    notes.append(row)
+            elif (
+                remark
+                or (
+                    outside
+                    and not _has_digit(name)
+                    and (name or self.ids is not None or n_words[row] > 1 or self.columns.sum() > 1)
+                )
+                or header.issuperset(grid.words[in_use & (grid.word_rows == row)])
+                or self._name(row).startswith("#")
+            ):
+                notes.append(row)
+            else:
+                raise self._stray(np.flatnonzero(in_use & (grid.word_rows == row))[0])
+        self._drop_rows(notes, "of units or notes")
+
+    def _drop_totals(self) -> None:
+        grid = self.grid
+        rows, columns = np.flatnonzero(self.rows & ~grid.blank), np.flatnonzero(self.columns)
+        self._drop_rows(find_totals(grid.values, rows, columns, self._name), "of totals")
+        rows = np.flatnonzero(self.rows)
+        if self.ids is not None and len(doubtful := rows[named_as_totals(self.ids[rows])]):
+            raise InputError(
+                f"{grid.source}: {grid.unit} {grid.place(doubtful[0])} is called {quote(self.ids[doubtful[0]])}, "
+                "but its values don't sum up the others. Remove it if it is a summary, or rename it if it is a sample."
+            )
+        if grid.header and len(
+            named := columns[named_as_totals(np.array(grid.header, dtype=object)[columns])]
+        ):
+            totals = find_totals(grid.values.T, columns, rows, grid.title)
+            known = self.request.model_features
+            self._drop_columns(
+                [at for at in totals if at in named and grid.title(at) not in known], "of totals"
+            )
+
+    def _refuse_stray_words(self) -> None:
+        grid = self.grid
+        if len(strays := np.flatnonzero(self.rows[grid.word_rows] & self.columns[grid.word_columns])):
+            raise self._stray(strays[grid.word_rows[strays].argmin()])
+
+    def _stray(self, word: int) -> InputError:
+        grid = self.grid
+        row, column = grid.word_rows[word], grid.word_columns[word]
+        return stray_word(grid.source, f"{grid.unit} {grid.place(row)}", grid.title(column), grid.words[word])
+
+    def _drop_numbers_that_measure_nothing(self) -> None:
+        """Leave out dates, classes and further IDs that are written as whole numbers."""
+        grid, rows = self.grid, np.flatnonzero(self.rows)[:1000]
+        if self.request.model_features:
+            return  # the model names the columns that it needs
+        with np.errstate(invalid="ignore"):
+            values = grid.values[rows]
+            gap = np.isnan(values)
+            whole = (gap | (values % 1 == 0)).all(axis=0) & ~gap.all(axis=0)
+            day, month = values % 100, values // 100 % 100
+            calendar = (
+                (values > 19e6) & (values < 21e6) & (day >= 1) & (day <= 31) & (month >= 1) & (month <= 12)
+            )
+        dates = np.flatnonzero(whole & (gap | calendar).all(axis=0)).tolist() if len(rows) >= 5 else []
+        # In a table of word counts, "date" and "class" are words like any other.
+        dates += [at for at in self._titled(DATE_NAME) if (values[:, at] > 10_000).any()]
+        self._drop_columns(sorted(set(dates)), "of dates")
+        if self.columns.sum() > 1 and not (whole[self.columns].all() and (values == 0).mean() > 0.5):
+            classes = [at for at in self._titled(LABEL_NAME) if whole[at]]
+            self._drop_columns(classes, "of classes (--labels COLUMN scores the result against one)")
+            codes = [
+                at
+                for at in self._titled(ID_NAME)
+                if whole[at] and re.search("[ _.]id$|I[Dd]$", grid.title(at))
+            ]
+            self._drop_columns(codes, "of IDs")
+
+    def _sample_ids(self, rows: np.ndarray) -> np.ndarray | range | None:
+        if self.ids is None:
+            return None
+        ids = self.ids[rows]
+        if len(unnamed := rows[ids == ""]):
+            raise InputError(
+                f"{self.grid.source}: {self.grid.unit} {self.grid.place(unnamed[0])} has values but no sample ID. "
+                "Give it one, or remove it."
+            )
+        return (row_numbers(ids) if self.numbered else None) or ids
+
+
+def _has_digit(name: str) -> bool:
+    return any(map(str.isdigit, name))

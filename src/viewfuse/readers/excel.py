@@ -1,0 +1,80 @@
+"""Workbooks: a view for each sheet that holds numbers."""
+
+import re
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from viewfuse.errors import InputError
+from viewfuse.readers.grid import read_grid
+from viewfuse.readers.layout import NoNumbersError
+from viewfuse.readers.request import Contents, File, Request
+from viewfuse.readers.rows import Rows, cell_text
+from viewfuse.views.limits import require_memory, require_unpackable
+from viewfuse.views.wording import quote, some
+
+_FILLED_CELL = re.compile(rb'c [^<>]*?\br="([A-Z]{1,3})(\d+)"[^<>/]*>')
+_BYTES_PER_CELL = 100  # in the library, then as a Python object, then as text
+
+
+def read_workbook(file: File, request: Request) -> Contents:
+    """Return a grid for each sheet. A sheet that holds the labels is handed back as its rows."""
+    contents, notes = Contents(), []
+    sheets = list(sheets_of(file.path))
+    for title, rows in sheets:
+        name = file.name_of(title, len(sheets))
+        request.offer("column", [title])
+        if title == request.label_column:
+            contents.labels = rows
+        elif request.wants(name, title):
+            try:
+                contents.views.append(read_grid(rows, name, request))
+            except NoNumbersError:
+                notes.append(title)
+                if request.label_column and any(request.label_column in cells for _, cells in rows.head()):
+                    contents.labels = rows
+    if notes and not contents.views:
+        raise InputError(f"{file} has no numbers in {some(notes)}. A view is a table of measurements.")
+    if notes:
+        contents.notices.append(f"{file}: left out sheets that hold no numbers: {some(notes)}.")
+    return contents
+
+
+def sheets_of(path: Path) -> Iterator[tuple[str, Rows]]:
+    """Yield the title and the rows of each visible sheet that is not empty."""
+    if zipfile.is_zipfile(path):
+        _require_room(path)
+    found = False
+    with path.open("rb") as stream:  # given a path, the library would trust its extension
+        workbook = CalamineWorkbook.from_filelike(stream)
+    for sheet in workbook.sheets_metadata:
+        if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible:
+            values = workbook.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+            if cells := [list(map(cell_text, row)) for row in values]:
+                found = True
+                yield sheet.name.strip(), Rows(f"{path}, sheet {quote(sheet.name)}", cells, len(cells))
+    if not found:
+        raise InputError(f"{path} is empty. Give a table with a row for each sample.")
+
+
+def _require_room(path: Path) -> None:
+    """Refuse a workbook that unpacks too far, or whose few cells lie so far apart that it would."""
+    packed = path.stat().st_size
+    with zipfile.ZipFile(path) as archive:
+        require_unpackable(sum(member.file_size for member in archive.infolist()), packed, str(path))
+        for member in archive.namelist():
+            if "worksheets/" not in member:
+                continue
+            last_column, last_row = b"A", 1
+            with archive.open(member) as xml:
+                while block := xml.read(1 << 24):
+                    if found := _FILLED_CELL.findall(block):
+                        columns, rows = map(set, zip(*found, strict=True))
+                        last_column = max(last_column, *columns, key=lambda letters: (len(letters), letters))
+                        last_row = max(last_row, *map(int, rows))
+            width = sum((letter - 64) * 26**power for power, letter in enumerate(reversed(last_column)))
+            what = f"{path}, with cells as far as {last_column.decode()}{last_row},"
+            require_unpackable(8 * width * last_row, packed, what)
+            require_memory(_BYTES_PER_CELL * width * last_row, what)

@@ -1,0 +1,78 @@
+"""Rows that sum up the others, as spreadsheets have at the bottom."""
+
+import re
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+_SUMS = (
+    "(?:grand |sub|sub-|column |col |row )?(?:totals?|sums?)|summe|gesamt|totale|totaal|somme|suma|合计|合計"
+)
+_OTHERS = r"mean|average|avg|median|sd|std|stdev|st\.? ?dev|std\.? ?dev|standard deviation|mittelwert|moyenne"
+_SURE = rf"(?i)^(?:{_SUMS}|{_OTHERS})\s*(?:[:.]|\(.*\))?$|^(?:grand total|sub-?total)\b"
+# These may as well be a sample's name, so the values must bear them out.
+_POSSIBLE = re.compile(rf"(?i)(?:{_SUMS}|{_OTHERS}|min|max|minimum|maximum|count|n|all|overall)\b")
+_STATISTICS: list[Callable[..., np.ndarray]] = [
+    np.nansum,
+    np.nanmean,
+    np.nanmedian,
+    np.nanstd,
+    lambda values, axis: np.nanstd(values, axis=axis, ddof=1),
+    np.nanmin,
+    np.nanmax,
+    lambda values, axis: (~np.isnan(values)).sum(axis=axis),
+]
+_CHECKED_COLUMNS = 8
+_EDGE = 8
+
+
+def named_as_totals(names: np.ndarray) -> np.ndarray:
+    """Return the positions of names such as "Total" or "Mean"."""
+    return np.flatnonzero(pc.match_substring_regex(pa.array(names, pa.string()), _SURE))
+
+
+def find_totals(
+    values: np.ndarray, rows: np.ndarray, columns: np.ndarray, name: Callable[[int], str]
+) -> list[int]:
+    """Return those of ``rows``, at the top or bottom, whose values in ``columns`` sum up the other rows."""
+    if len(rows) < 3:
+        return []
+    suspects = [row for row in dict.fromkeys([rows[0], *rows[-_EDGE:]]) if _POSSIBLE.match(name(row))]
+    found = []
+    for row in dict.fromkeys([*suspects, rows[-1]]):
+        filled = columns[np.isfinite(values[row, columns]) & (values[row, columns] != 0)]
+        checked = filled[:: max(1, len(filled) // _CHECKED_COLUMNS)]
+        others = rows[~np.isin(rows, [*suspects, row])]
+        if row in suspects:
+            statistics = _STATISTICS
+        elif len(checked) >= 2 and len(others) >= 5:  # without a name to go by, chance must be ruled out
+            statistics = _STATISTICS[:1] if name(row) or len(checked) < 3 else _STATISTICS[:2]
+        else:
+            continue
+        if len(checked) and len(others) > 1:
+            rest = values[np.ix_(others, checked)]
+            if _summarises(values[row, checked], rest, statistics, strict=row not in suspects):
+                found.append(int(row))
+    return found
+
+
+def _summarises(
+    row: np.ndarray, rest: np.ndarray, statistics: list[Callable[..., np.ndarray]], strict: bool
+) -> bool:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)  # empty or infinite columns just fail to match
+        # A total is rounded, and may have been summed before the cells were.
+        spread = np.nanstd(rest[:1000], axis=0)
+        for statistic in statistics:
+            expected = statistic(rest, axis=0)
+            error = np.abs(row - expected)
+            if strict:
+                close = (error <= 0.01 * spread) & (spread > 0) & ((rest != 0).sum(axis=0) > 1)
+            else:
+                close = error <= 0.05 * spread + 0.005 * np.abs(expected)
+            if close.all() if strict else close.mean() > 0.7:
+                return True
+    return False
