@@ -117,6 +117,26 @@ def test_real_files(viewfuse, data_dir, tmp_path, monkeypatch, files, labels, k,
     assert outcome.run["scores"]["nmi"] > 0.2
 
 
+@pytest.mark.parametrize(
+    ("file", "n_samples", "widths"),
+    [
+        ("X1X2X3_truth_synth3views", 1000, [2, 2, 2]),
+        ("Yrow_WebKB", 203, [1703, 230, 230]),
+        ("fea_gt_sparse_transposed_NGs", 500, [2000, 2000, 2000]),
+        ("labels_from0_MNIST_mv", 2000, [30, 9, 9]),
+        ("named_views_mixed_orientation_Cora", 2708, [2708, 1433, 2706, 2706]),
+        ("truelabel_cell_ToyData", 200, [2, 2]),
+        ("truelabel_cell_WebKB", 203, [1703, 230, 230]),
+        ("v73_synthetic_data", 200, [2, 2]),
+    ],
+)
+def test_inspect_shows_the_shapes_of_matlab_layouts(viewfuse, data_dir, file, n_samples, widths):
+    shown = viewfuse(f"inspect '{data_dir}/layouts/{file}.mat'").out
+    rows = [line.split()[1:3] for line in shown.splitlines() if "unnamed" in line]
+    assert rows == [[f"{n_samples:,}", f"{width:,}"] for width in widths]
+    assert f"Labels: {n_samples:,} samples" in shown
+
+
 def test_the_breast_cohorts(viewfuse, data_dir, tmp_path, monkeypatch):
     monkeypatch.chdir(data_dir / "breast")
     tables = "train_mrna.csv train_mirna.csv train_protein.csv"

@@ -61,7 +61,7 @@ def cluster(
     header: options.Header = None,
     decimal: options.Decimal = None,
 ) -> None:
-    """Find the groups, and write the clusters, markers, model and report."""
+    """Find the groups and write a report, tables and a model."""
     folder = OutputFolder(output, RESULT_FILES, overwrite)
     folder.check()
     if method not in METHODS:

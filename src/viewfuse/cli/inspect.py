@@ -22,6 +22,7 @@ def inspect(
     import pandas as pd
 
     from viewfuse.outputs.contents import view_contents
+    from viewfuse.views.ids import as_text
     from viewfuse.views.wording import count, some
 
     data = options.read_views(context)
@@ -38,4 +39,5 @@ def inspect(
     say(f"Sample IDs: {ids}.")
     if data.labels is not None:
         classes = pd.Series(data.labels).value_counts()
-        say(f"Labels: {count(classes.sum(), 'sample')} in {len(classes):,} classes: {some(classes.index)}.")
+        names = some(as_text(classes.index))
+        say(f"Labels: {count(classes.sum(), 'sample')} in {len(classes):,} classes: {names}.")

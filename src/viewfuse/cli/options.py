@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 Files = Annotated[
     list[str],
     Argument(
-        metavar="FILE...",
+        metavar="FILE",
         help="A table per view, or a file of several (.mat, .npz, .h5mu, .xlsx). NAME=FILE names a view.",
     ),
 ]

@@ -15,6 +15,7 @@ from viewfuse.insight.markers import find_markers
 from viewfuse.methods import load, make, method_class
 from viewfuse.readers import labelled, read_metadata
 from viewfuse.views import Views
+from viewfuse.views.ids import as_text
 from viewfuse.workflow.provenance import as_json, provenance, python_call
 from viewfuse.workflow.results import Prediction, Result
 
@@ -139,11 +140,20 @@ def examine(
         marker_profiles=profiles,
         facts=facts,
         associations=associations(facts, assignment.labels),
-        truth=None if views.labels is None else pd.Categorical(views.labels),
+        truth=None if views.labels is None else _classes(views.labels),
         history=model.history_,
         provenance=provenance(model, views.sources, command, n_processes),
         model=model,
         sources=views.sources,
+    )
+
+
+def _classes(labels: np.ndarray) -> pd.Categorical:
+    classes = pd.Categorical(labels)  # MATLAB keeps class 1 as 1.0
+    return (
+        classes.rename_categories(as_text(classes.categories))
+        if classes.categories.dtype == float
+        else classes
     )
 
 
