@@ -20,6 +20,12 @@ def test_a_column_that_the_clusters_fix_scores_one():
     np.testing.assert_allclose(found, 1, atol=0.01)
 
 
+def test_many_dates_in_text_are_a_time_axis():
+    dates = pd.Series(pd.date_range("2020-01-01", periods=600)[np.argsort(np.argsort(LABELS))]).astype(str)
+    assert as_facts(pd.DataFrame({"day": dates}), VIEWS)["day"].min() == pytest.approx(2020, abs=0.01)
+    assert strengths(day=dates)["day"] > 0.95
+
+
 def test_chance_scores_near_zero_however_many_values_a_column_has():
     rng = np.random.default_rng(0)
     donors = rng.integers(150, size=600).astype(str)

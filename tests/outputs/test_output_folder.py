@@ -28,6 +28,7 @@ def used(tmp_path):
 
 
 def test_overwriting_removes_stale_results_and_nothing_else(used):
+    (used / ".viewfuse-writing-killed" / "new").mkdir(parents=True)
     write(used)
     assert content(used) == {"clusters.csv": "new", "embedding.csv": "new", "notes.txt": "mine"}
 

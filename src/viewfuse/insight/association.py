@@ -1,5 +1,8 @@
 """How strongly other facts about the samples go with the clusters."""
 
+import re
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 from sklearn.metrics.cluster import contingency_matrix
@@ -13,8 +16,8 @@ _MOST_CODES = 12
 def as_facts(metadata: pd.DataFrame | None, views: Views) -> pd.DataFrame:
     """Return what the clusters can be compared with: each column is categorical or of floats.
 
-    Whole numbers with few values, such as batches 1 to 4, are categories, and dates are years. When some
-    samples lack a view, the last column says which views each sample lacks.
+    Whole numbers and dates with few values, such as batches 1 to 4, are categories; other dates are years.
+    When some samples lack a view, the last column says which views each sample lacks.
     """
     facts: dict[str, object] = {}
     if metadata is not None:
@@ -37,8 +40,11 @@ def _unused(name: str, taken: dict[str, object]) -> str:
 
 
 def _fact(column: pd.Series) -> pd.Series:
-    if pd.api.types.is_datetime64_any_dtype(column):
-        return column.dt.year + (column.dt.dayofyear - 1) / 366
+    if all(re.match(r"\d{4}-\d\d-\d\d", str(value)) for value in column.dropna()):
+        with suppress(ValueError):
+            dates = pd.to_datetime(column, format="ISO8601", utc=True)
+            if dates.nunique() > _MOST_CODES:
+                return 1970 + (dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=365.2425)
     if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column):
         column = column.astype(float).replace([np.inf, -np.inf], np.nan)
         values = column.dropna().unique()

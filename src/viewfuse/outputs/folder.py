@@ -12,6 +12,7 @@ from viewfuse.errors import InputError
 
 PREDICTION_FILES = ("clusters.csv", "embedding.csv", "embedding.parquet")
 RESULT_FILES = (*PREDICTION_FILES, "markers.csv", "model.safetensors", "report.html", "run.json")
+_SCRATCH = ".viewfuse-writing-"
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ class OutputFolder:
         self.check(inputs)
         created = [place for place in (self.path, *self.path.parents) if not place.exists()]
         self.path.mkdir(parents=True, exist_ok=True)
-        scratch = Path(tempfile.mkdtemp(prefix=".writing-", dir=self.path))
+        scratch = Path(tempfile.mkdtemp(prefix=_SCRATCH, dir=self.path))
         new, old = scratch / "new", scratch / "old"
         try:
             new.mkdir()
@@ -70,6 +71,8 @@ class OutputFolder:
                 [(file, old / file.name) for file in self._existing()]
                 + [(file, self.path / file.name) for file in new.iterdir()]
             )
+            for leftover in self.path.glob(f"{_SCRATCH}*"):  # of runs that were killed while they wrote
+                shutil.rmtree(leftover, ignore_errors=True)
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
             for place in created:

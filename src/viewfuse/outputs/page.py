@@ -9,6 +9,8 @@ import plotly.graph_objects as go
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
+from viewfuse.outputs.summary import shortened
+
 TEMPLATES = Path(__file__).parent / "templates"
 
 # Okabe and Ito's colours, then four of Paul Tol's "muted" set. Both were made for colour-blind readers.
@@ -43,9 +45,7 @@ def plain(text: object, limit: int | None = None) -> str:
 
     Plotly reads tags in labels, ``$...$`` as mathematics and ``%{...}`` as a placeholder.
     """
-    text = str(text)
-    if limit and len(text) > limit:
-        text = f"{text[: limit * 2 // 3]}…{text[-(limit // 3 - 1) :]}"
+    text = shortened(str(text), limit) if limit else str(text)
     return html.escape(text, quote=False).replace("$", "&#36;").replace("%{", "&#37;{")
 
 

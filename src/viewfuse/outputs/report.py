@@ -14,7 +14,9 @@ def report(found: Findings) -> str:
     """Return the page as HTML that needs no network."""
     labels, confidence = found.assignment.labels, found.assignment.confidence
     placed = np.flatnonzero(labels >= 0)
-    least_certain = placed[np.argsort(confidence[placed], kind="stable")[:15]]
+    ranked = placed[np.argsort(confidence[placed], kind="stable")]
+    flagged = ranked[found.assignment.flags[ranked] != ""]
+    least_certain = list(dict.fromkeys([*ranked[:12], *flagged[:8]]))
     return render(
         TEMPLATES / "report.html",
         found=found,

@@ -105,6 +105,8 @@ def _numbers(points: pd.DataFrame, labels: np.ndarray) -> list[dict[str, Any]]:
     numbers = []
     for label, members in points[["x", "y"]].groupby(labels):
         x, y = members.loc[((members - members.median()) ** 2).sum(axis=1).idxmin()]
-        look = {"yshift": 12, "font": {"size": 10 if many else 16, "shadow": _HALO}}
+        look: dict[str, Any] = {"yshift": 12, "font": {"size": 10 if many else 16, "shadow": _HALO}}
+        if len(points) > 1000 and not many:  # a dense cloud would swallow the halo
+            look["bgcolor"] = "#FFFFFFD9"
         numbers.append({"x": x, "y": y, "text": f"<b>{label}</b>", "showarrow": False, **look})
     return numbers

@@ -21,6 +21,11 @@ def listed(items: Iterable[object], most: int = 6) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
+def shortened(text: str, limit: int) -> str:
+    """Cut a long name in the middle, since names often differ only at the end."""
+    return text if len(text) <= limit else f"{text[: limit * 2 // 3]}…{text[-(limit // 3 - 1) :]}"
+
+
 def headline(found: Findings) -> str:
     """Return the verdict in one line."""
     samples, clusters = count(len(found.sample_ids), "sample"), count(found.n_clusters, "cluster")
@@ -49,7 +54,8 @@ def sample_sentences(placed: Placement) -> list[str]:
         )
     flags = pd.Series(assignment.flags[assignment.flags != ""]).value_counts()
     if len(flags):
-        said.append(f"Flagged: {listed(f'{n:,} ({flag})' for flag, n in flags.items())}.")
+        each = (f'{count(n, "sample")} as "{flag}"' for flag, n in flags.items())
+        said.append(f"Flagged: {listed(each)}.")
     if placed.scores:
         said.append(f"Against the known labels: {score_line(placed.scores)}.")
     return said
@@ -76,8 +82,9 @@ def top_markers(found: Findings, most: int) -> list[str]:
     shared = markers.groupby("feature")["view"].transform("nunique") > 1
     vague = (shared | markers["feature"].str.fullmatch(r"[xXV]?\d+")) & (len(found.views) > 1)
     for marker in markers.groupby("cluster").head(most).itertuples():
-        view = f"{marker.view}:\u00a0" if vague[marker.Index] else ""
-        names[marker.cluster].append(f"{view}{marker.feature}\u00a0{'↑' if marker.effect_size > 0 else '↓'}")
+        view = f"{shortened(marker.view, 24)}:\u00a0" if vague[marker.Index] else ""
+        arrow = "↑" if marker.effect_size > 0 else "↓"
+        names[marker.cluster].append(f"{view}{shortened(marker.feature, 48)}\u00a0{arrow}")
     return [", ".join(each) for each in names]
 
 

@@ -24,7 +24,9 @@ class Prediction(Placement):
 
     def write(self, folder: str | Path, *, overwrite: bool = False, parquet: bool = False) -> None:
         """Write ``clusters.csv`` and the embedding. The options are those of `Result.write`."""
-        with OutputFolder(Path(folder), PREDICTION_FILES, overwrite).writing(self.sources) as scratch:
+        with OutputFolder(Path(folder).expanduser(), PREDICTION_FILES, overwrite).writing(
+            self.sources
+        ) as scratch:
             write_placement(self, scratch, parquet=parquet)
 
 
@@ -75,6 +77,8 @@ class Result(Findings):
         """
         if distributed.rank() > 0:
             return
-        with OutputFolder(Path(folder), RESULT_FILES, overwrite).writing(self.sources) as scratch:
+        with OutputFolder(Path(folder).expanduser(), RESULT_FILES, overwrite).writing(
+            self.sources
+        ) as scratch:
             self.model.save(scratch / "model.safetensors")
             write_findings(self, scratch, parquet=parquet)
