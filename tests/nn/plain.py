@@ -86,12 +86,18 @@ def l_cls(first, second):
     return -(plan.T * F.log_softmax(second / 0.07, dim=1)).sum()  # Eq. 5, 6
 
 
-def moriran_loss(network, xs, instance_weight=1.0, class_weight=0.5, asymmetric=True):
+def pairs(codes, asymmetric):
+    z, *hs = codes
+    return [(z, h) for h in hs] if asymmetric else combinations(codes, 2)
+
+
+def moriran_loss(
+    network, xs, instance_weight=1, class_weight=0.5, asymmetric_instance=True, asymmetric_class=False
+):
     hs = [mlp(e, x) for e, x in zip(network.encoders, xs, strict=True)]
     codes = [residual_fusion(network.fusion, hs), *hs]
     projected = [mlp(network.projector, code) for code in codes]
     scores = [soft_assignment(network.assignment, code) for code in codes]
-    pairs = [(a, b) for a, b in combinations(range(len(codes)), 2) if a == 0 or not asymmetric]
-    ins = sum(l_ins(projected[a], projected[b]) for a, b in pairs)
-    cls = sum(l_cls(scores[a], scores[b]) + l_cls(scores[b], scores[a]) for a, b in pairs) / 2
+    ins = sum(l_ins(a, b) for a, b in pairs(projected, asymmetric_instance))
+    cls = sum(l_cls(a, b) + l_cls(b, a) for a, b in pairs(scores, asymmetric_class)) / 2
     return instance_weight * ins + class_weight * cls  # Eq. 2

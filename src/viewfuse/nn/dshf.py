@@ -70,6 +70,12 @@ class DSHF(nn.Module):
         self.upsample = nn.ModuleList(UpConv(2 * width, width) for width in reversed(widths))
         self.decoder = nn.ModuleList(RCBlock(3 * width, width) for width in reversed(widths))
         self.final = PointConv(channels, n_views)
+        # Eq. 15's skip starts by undoing Eq. 8, so that no view is weakened by the luck of a few random
+        # weights.
+        with torch.no_grad():
+            self.final.weight.copy_(nn.init.orthogonal_(self.initial.weight).transpose(0, 1))
+            self.initial.bias.zero_()
+            self.final.bias.zero_()
 
     def forward(self, codes: Tensor) -> Tensor:
         weighted = codes * self.view_attention[:, None]  # Eq. 7
