@@ -1,0 +1,63 @@
+"""What a deep method has to beat. Each baseline gets the same prepared views as the methods do."""
+
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from scipy import sparse
+from sklearn.cluster import spectral_clustering
+from sklearn.svm import SVC
+
+from viewfuse.clustering import kmeans
+from viewfuse.estimator.inputs import Inputs, rows_with
+from viewfuse.metrics import accuracy
+from viewfuse.neighbors import nearest
+from viewfuse.preprocessing import Preparation
+from viewfuse.views import Views
+
+SUPERVISED = "supervised SVM"
+_NEIGHBORS = 10
+
+
+def _prepared(views: Views, fitted_on: Views | None = None) -> list[np.ndarray]:
+    source = views if fitted_on is None else fitted_on
+    steps = {name: Preparation.fit(rows_with(source, name))[0] for name in views.names}
+    return Inputs.of(views, steps, torch.device("cpu")).arrays
+
+
+def _best_view(views: Views, k: int, seed: int) -> np.ndarray:
+    """The labels pick the view, so no user could count on this score: it is the most that one view offers."""
+    found = (kmeans(view, k, seed).labels_ for view in _prepared(views))
+    return max(found, key=lambda clusters: accuracy(np.asarray(views.labels), clusters))
+
+
+def _joined_kmeans(views: Views, k: int, seed: int) -> np.ndarray:
+    return kmeans(np.hstack(_prepared(views)), k, seed).labels_
+
+
+def _joined_spectral(views: Views, k: int, seed: int) -> np.ndarray:
+    neighbors = nearest(np.hstack(_prepared(views)), min(_NEIGHBORS, len(views) - 1))[1]
+    n, count = neighbors.shape
+    graph = sparse.csr_matrix((np.ones(n * count), neighbors.ravel(), np.arange(n + 1) * count), (n, n))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)  # that well-separated groups leave the graph in pieces
+        # The default solver factorises the graph, which takes minutes from about 10,000 samples.
+        return spectral_clustering(graph + graph.T, n_clusters=k, eigen_solver="lobpcg", random_state=seed)
+
+
+CLUSTERERS: dict[str, Callable[[Views, int, int], np.ndarray]] = {
+    "best single view": _best_view,
+    "joined k-means": _joined_kmeans,
+    "joined spectral": _joined_spectral,
+}
+
+
+def joined(train: Views, test: Views) -> tuple[np.ndarray, np.ndarray]:
+    """Return both parts' views side by side, prepared as the training part calls for."""
+    return np.hstack(_prepared(train)), np.hstack(_prepared(test, fitted_on=train))
+
+
+def svm(train: np.ndarray, classes: np.ndarray, test: np.ndarray) -> np.ndarray:
+    """Classify with an RBF support vector machine, its settings the same for every set."""
+    return SVC(C=10).fit(train, classes).predict(test)

@@ -1,0 +1,96 @@
+"""From the records of runs to tables. Scores are in percent, as in the papers."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+
+from viewfuse.benchmark import papers
+
+_ROW = ["experiment", "dataset", "method", "variant", "size", "settings", "data", "version"]
+_TITLES = {
+    "acc": "ACC",
+    "nmi": "NMI",
+    "ari": "ARI",
+    "purity": "purity",
+    "precision": "precision",
+    "f_score": "F-score",
+    "svm_acc": "ACC by SVM",
+}
+
+
+def each_run(records: Iterable[dict[str, Any]]) -> pd.DataFrame:
+    """Return a row for each run. ``data`` is a hash that tells apart two sets of the same name."""
+    rows = []
+    for record in records:
+        result = record["result"]
+        implied = papers.ABLATIONS[record["method"]][record["variant"]][0] if record["variant"] else {}
+        settings = [
+            f"{name}={value}" for name, value in sorted(record["settings"].items()) if name not in implied
+        ]
+        described = {**record, "size": "compact" if record["compact"] else "", "settings": " ".join(settings)}
+        rows.append(
+            {name: described[name] for name in (*_ROW, "seed")}
+            | {name: 100 * score for name, score in result["scores"].items()}
+            | {name: result.get(name) for name in ("seconds", "cpu_seconds", "hardware")}
+        )
+    return pd.DataFrame(rows).astype({"seconds": float, "cpu_seconds": float})
+
+
+def summarise(records: Iterable[dict[str, Any]]) -> pd.DataFrame:
+    """Return each score's mean and deviation over seeds, the published figure, and the mean times."""
+    runs = each_run(records)
+    groups = runs.groupby(_ROW, sort=False)
+    table = groups.size().rename("seeds").to_frame()
+    published = [papers.published(row[0], row[2], row[3], row[1]) for row in table.index]
+    for score in (name for name in _TITLES if name in runs):
+        table[score], table[f"{score}_sd"] = groups[score].mean(), groups[score].std()
+        table[f"{score}_published"] = [figures.get(score, float("nan")) for figures in published]
+    table = table.join(groups[["seconds", "cpu_seconds"]].mean()).reset_index()
+    place = {
+        name: position
+        for position, name in enumerate(dict.fromkeys([*papers.EXPERIMENTS, *table["dataset"]]))
+    }
+    return table.sort_values(["experiment", "dataset"], key=lambda column: column.map(place), kind="stable")
+
+
+def for_reading(table: pd.DataFrame) -> tuple[list[str], list[list[str]]]:
+    """Return the header and the cells of one experiment's rows of `summarise`."""
+    columns = {
+        "set": table["dataset"],
+        "method": (table["method"] + ", " + table["size"]).str.rstrip(", "),
+        "variant": table["variant"],
+        "settings": table["settings"],
+    }
+    if table.groupby("dataset")["data"].nunique().max() > 1:
+        columns["set"] = table["dataset"] + " #" + table["data"]
+    if table["version"].nunique() > 1:
+        columns["version"] = table["version"]
+    columns["seeds"] = table["seeds"].astype(str)
+    for score, title in _TITLES.items():
+        if score in table:
+            columns[title] = _text(table[score]) + _text(table[f"{score}_sd"], " ± ")
+            columns[f"paper's {title}"] = _text(table[f"{score}_published"])
+    columns["seconds"] = _text(table["seconds"])
+    shown = pd.DataFrame({title: cells for title, cells in columns.items() if cells.ne("").any()})
+    return list(shown), shown.to_numpy().tolist()
+
+
+def in_brief(table: pd.DataFrame) -> tuple[list[str], list[list[str]]]:
+    """Return `for_reading` of one set's rows, cut to fit a terminal: spread and paper for ACC only."""
+    header, rows = for_reading(table)
+    cells = pd.DataFrame(rows, columns=header)
+    words = cells.filter(["method", "variant", "settings"]).agg(
+        lambda row: ", ".join(filter(None, row)), axis=1
+    )
+    means = {
+        title: cells[title].str.partition(" ±")[0] for title in [*_TITLES.values()][1:] if title in cells
+    }
+    brief = pd.DataFrame(
+        {"method": words, **cells.filter(["ACC", "paper's ACC"]), **means, **cells.filter(["seconds"])}
+    )
+    return [title.removesuffix("'s ACC") for title in brief], brief.to_numpy().tolist()
+
+
+def _text(numbers: pd.Series, prefix: str = "") -> pd.Series:
+    return numbers.map(lambda number: "" if pd.isna(number) else f"{prefix}{number:.1f}")

@@ -1,0 +1,171 @@
+"""Planning, running, resuming and reporting a benchmark."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from viewfuse import InputError
+from viewfuse.benchmark import Run, Store, open_sets, papers, plan, store, summarise
+from viewfuse.benchmark.measure import measure, nearest_class_mean, split
+from viewfuse.cli import main
+from viewfuse.views import as_views
+
+TINY = {"hidden_widths": (16,), "code_width": 8, "depth": 1, "pretrain_epochs": 1, "epochs": 3}
+TINY_OPTIONS = [word for name, value in TINY.items() for word in ("--set", f"{name}={value}")]
+
+
+@pytest.fixture
+def views(base):
+    return as_views(base[0]).with_labels(base[1])
+
+
+@pytest.fixture
+def files(base, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, table in {**base[0], "groups": base[1].map("<b>{}</b>".format)}.items():
+        table.to_csv(f"{name}.csv")
+    return ["benchmark", "a.csv", "b.csv", "--labels", "groups.csv", "-o", "out", "--seeds", "2"]
+
+
+def test_the_whole_plan_follows_the_papers(views):
+    sets = dict.fromkeys(["Hdigit", "NoisyMNIST", "Scene-15"], views)
+    runs = pd.DataFrame(plan(sets, list(papers.EXPERIMENTS), seeds=1, only_published=True))
+    fits = runs[runs["method"].isin(["thcrl", "moriran"])].groupby(["experiment", "dataset", "method"])
+    assert fits.size().to_dict() == {
+        ("clustering", "Hdigit", "thcrl"): 1,
+        ("clustering", "NoisyMNIST", "moriran"): 1,
+        ("clustering", "Scene-15", "moriran"): 1,
+        ("classification", "NoisyMNIST", "moriran"): 1,
+        ("classification", "Scene-15", "moriran"): 1,
+        ("ablation", "Hdigit", "thcrl"): 3,
+        ("ablation", "NoisyMNIST", "moriran"): 6,
+        ("epochs", "Hdigit", "thcrl"): 1,
+        ("epochs", "NoisyMNIST", "moriran"): 1,
+        ("sweep", "Hdigit", "thcrl"): 49,
+    }
+    settings = fits["settings"].first()
+    assert settings["clustering", "NoisyMNIST", "moriran"] == {"n_restarts": 5, "code_width": 288}
+    assert settings["classification", "Scene-15", "moriran"] == {"epochs": 90}
+    assert set(runs.query("experiment == 'classification'")["method"]) == {
+        "moriran",
+        "neighbor",
+        "supervised SVM",
+    }
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"settings": {"epoch": 3}}, 'nearest is "epochs"'),
+        ({"settings": {"epochs": 0}}, "epochs must be"),
+        ({"settings": {"n_clusters": 5}}, "sets n_clusters itself"),
+        ({"methods": ["moriram"]}, 'nearest is "moriran"'),
+        ({"experiments": ["ablations"]}, 'nearest is "ablation"'),
+        ({"experiments": ["sweep"], "methods": ["neighbor"]}, "nothing to run"),
+    ],
+)
+def test_mistakes_are_refused_before_any_run(views, arguments, message):
+    with pytest.raises(InputError, match=message):
+        plan({"mine": views}, **arguments)
+
+
+def test_sets_need_a_known_name_and_labels(base):
+    with pytest.raises(InputError, match='nearest is "Scene-15"'):
+        open_sets(["Scene15"])
+    with pytest.raises(InputError, match="mine has no labels"):
+        plan({"mine": as_views(base[0])})
+
+
+def test_the_split_is_shuffled_and_leaves_out_the_unlabelled():
+    classes = np.repeat([-1, 0, 1], [30, 50, 50])
+    train, test = split(classes, seed=0)
+    assert (len(train), len(test), len({*train, *test})) == (80, 10, 90)
+    assert set(classes[train]) == set(classes[test]) == {0, 1}
+
+
+def test_the_classifier_takes_the_dot_product_and_not_the_distance():
+    train = np.array([[1.0, 0], [1, 0], [9, 1], [11, -1], [0, 1]])
+    assert nearest_class_mean(train, np.array([4, 4, 7, 7, 9]), np.array([[1.0, 0], [0, 1]])).tolist() == [
+        7,
+        9,
+    ]
+
+
+def test_watching_the_epochs_changes_no_result(views):
+    noise = views.with_labels(np.random.default_rng(0).integers(7, size=120))  # scores that any change moves
+    plain, watched = (
+        measure(Run(name, "mine", "thcrl", 0, settings=TINY), noise) for name in ("sweep", "epochs")
+    )
+    assert watched["scores"] == plain["scores"]
+    assert [point["epoch"] for point in watched["curve"]] == [1, 2, 3, 4]
+    assert {(points["epoch"], points["code"]) for points in watched["maps"]} >= {(1, "view a"), (4, "fused")}
+
+
+def test_the_summary_has_mean_spread_and_the_published_figure():
+    def record(seed, acc):
+        run = vars(Run("ablation", "Hdigit", "thcrl", seed, "without DSHF", settings={"fusion": "concat"}))
+        return {
+            **run,
+            "data": "0",
+            "version": "0",
+            "result": {"scores": {"acc": acc}, "seconds": 1 + 2 * seed},
+        }
+
+    (row,) = summarise([record(0, 0.90), record(1, 0.94), record(2, 0.92)]).itertuples()
+    assert (row.seeds, row.acc, row.acc_sd, row.acc_published, row.seconds) == pytest.approx(
+        (3, 92, 2, 97.33, 3)
+    )
+
+
+def test_an_interrupted_benchmark_resumes_and_new_data_is_run_anew(files, monkeypatch, capsys):
+    made = []
+
+    def counted(run, *arguments, **fitting):
+        made.append(run)
+        if len(made) == 4:
+            raise KeyboardInterrupt
+        return measure(run, *arguments, **fitting)
+
+    monkeypatch.setattr(store, "measure", counted)
+    command = [*files, "--method", "thcrl", *TINY_OPTIONS]
+    assert main(command) == 130
+    assert len(pd.read_csv("out/benchmark-runs.csv")) == 3
+    assert main(command) == 0
+    assert len(made) == 8 + 1
+    table = pd.read_csv("out/benchmark.csv")
+    assert table["method"].tolist() == ["best single view", "joined k-means", "joined spectral", "thcrl"]
+    assert table["acc"].min() > 90
+    assert "100.0 ± 0.0" in capsys.readouterr().out
+
+    pd.read_csv("b.csv", index_col=0).iloc[:, 1:].to_csv("b.csv")
+    assert main(command) == 0
+    assert len(made) == 9 + 8
+    assert len(pd.read_csv("out/benchmark.csv")) == 8
+
+
+def test_every_experiment_reaches_the_page(views, tmp_path):
+    sets, folder = {"<i>mine</i>": views}, Store(tmp_path)
+    experiments = ["classification", "ablation", "epochs"]
+    runs = plan(sets, experiments, ["thcrl", "moriran"], seeds=1, settings=TINY)
+    runs += plan(sets, ["sweep"], settings=TINY | {"akcl_weight": (0.001, 1000.0), "temperature": 0.2})
+    table = summarise(folder.complete(runs, sets))
+    assert table.groupby("experiment").size().to_dict() == {
+        "classification": 3,
+        "ablation": 9,
+        "epochs": 2,
+        "sweep": 2,
+    }
+    assert table.query("experiment == 'classification'")["f_score"].min() > 80
+    folder.write()
+    page = (tmp_path / "benchmark.html").read_text(encoding="utf-8")
+    for text in ("<h2>Classification", "without AKCL", "fused, epoch 3", '"type":"heatmap"', "&lt;i&gt;mine"):
+        assert text in page
+    assert "<i>mine" not in page
+
+
+def test_a_table_that_is_not_the_benchmarks_is_not_replaced(files, tmp_path, capsys):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/benchmark.csv").write_text("mine")
+    assert main(files) == 2
+    assert "--overwrite" in capsys.readouterr().err
+    assert (tmp_path / "out/benchmark.csv").read_text() == "mine"
