@@ -1,5 +1,6 @@
 """What only a fresh process can show."""
 
+import json
 import os
 import subprocess
 import sys
@@ -40,3 +41,12 @@ def test_one_seed_gives_the_same_bytes_in_two_processes(inputs, save, tmp_path):
     first, second = ({file.name: file.read_bytes() for file in (tmp_path / seed).iterdir()} for seed in "12")
     assert len(first) == 6
     assert [name for name in first if first[name] != second[name]] == []
+
+
+def test_two_processes_under_torchrun_give_one_result(inputs, tmp_path):
+    launcher = "-m torch.distributed.run --standalone --local-addr 127.0.0.1 --nproc-per-node 2"
+    line = "-m viewfuse cluster a.csv b.csv -k 3 --labels truth.csv --device cpu -o out"
+    done = python(tmp_path, *launcher.split(), *line.split())
+    run = json.loads((tmp_path / "out" / "run.json").read_bytes())
+    assert (run["n_processes"], run["scores"]["ari"]) == (2, 1)
+    assert done.stdout.count("Results are in") == 1

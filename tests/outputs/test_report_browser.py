@@ -53,6 +53,7 @@ def test_every_figure_is_drawn_and_names_are_shown_as_typed(page, base, tmp_path
     chart.locator(".updatemenu-dropdown-button", has_text=f"Colour by {MARKUP}").click()
     chart.locator(".legendtext", has_text="<u>x</u>").wait_for()
     assert chart.locator(".scatterlayer .point").count() == 120
+    chart.locator(".updatemenu-dropdown-button").first.wait_for(state="detached")  # it may cover the point
     chart.locator(".scatterlayer .point").first.hover(force=True)
     assert f"{MARKUP}cluster" in chart.locator(".hovertext").text_content()
 

@@ -12,6 +12,7 @@ from typing import Annotated
 import typer
 
 from viewfuse import __version__
+from viewfuse.cli.benchmark import benchmark
 from viewfuse.cli.cluster import cluster
 from viewfuse.cli.demo import demo
 from viewfuse.cli.inspect import inspect
@@ -26,7 +27,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (demo, cluster, predict, inspect):
+for command in (demo, cluster, predict, inspect, benchmark):
     app.command()(command)
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Context, Option
 
 from viewfuse.cli import options
-from viewfuse.cli.terminal import notice, say, show_table
+from viewfuse.cli.terminal import mention_compact, notice, say, show_table
 from viewfuse.errors import InputError, unknown
 from viewfuse.methods import METHODS
 from viewfuse.outputs.folder import RESULT_FILES, OutputFolder
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from viewfuse.workflow import Result
 
 _MOST_ROWS = 15
-_LONG_MINUTES = 2
 _OWN_OPTION = {
     "n_clusters": "-k",
     "k_range": "-k LOW-HIGH",
@@ -92,12 +91,7 @@ def cluster(
     for text in early:
         notice(text)
     if hasattr(model, "cpu_minutes") and not (compact or reuse):
-        minutes = model.cpu_minutes(len(data), [matrix.shape[1] for matrix in data.matrices.values()])
-        if minutes >= _LONG_MINUTES:
-            notice(
-                f"At the paper's size, training takes about {minutes:.0f} minutes on this CPU. "
-                "--compact is several times faster."
-            )
+        mention_compact(model.cpu_minutes(len(data), [matrix.shape[1] for matrix in data.matrices.values()]))
     with distributed.processes():
         model, data = jobs.train(model, data)
         rank, n_processes = distributed.rank(), distributed.world_size()

@@ -18,7 +18,7 @@ def inspect(
     header: options.Header = None,
     decimal: options.Decimal = None,
 ) -> None:
-    """Show what the files hold: views, shapes, shared samples and gaps."""
+    """Show the views, shapes and gaps that the files hold."""
     import pandas as pd
 
     from viewfuse.outputs.contents import view_contents

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 
 # Control characters, and the marks that reverse the direction of text.
 _HIDDEN = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_LONG_MINUTES = 2
 
 
 def visible(text: object) -> str:
@@ -23,6 +24,15 @@ def notice(text: str) -> None:
     """Print a remark. Under torchrun, only the first process does."""
     if os.environ.get("RANK", "0") == "0":
         print(f"Notice: {visible(text)}", file=sys.stderr, flush=True)
+
+
+def mention_compact(minutes: float) -> None:
+    """Name ``--compact`` if training at full size is expected to take this long."""
+    if minutes >= _LONG_MINUTES:
+        notice(
+            f"At the published size, training takes about {minutes:,.0f} minutes on this CPU. "
+            "--compact is several times faster."
+        )
 
 
 def complain(text: str) -> None:
