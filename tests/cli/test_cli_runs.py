@@ -10,6 +10,7 @@ import pytest
 from viewfuse import THCRL
 from viewfuse.cli.options import parse_settings
 from viewfuse.training.loop import Stepper
+from viewfuse.workflow import jobs
 
 FILES = {"clusters.csv", "embedding.csv", "markers.csv", "model.safetensors", "report.html", "run.json"}
 
@@ -95,6 +96,18 @@ def test_a_slow_run_names_compact_before_it_starts(viewfuse, inputs, monkeypatch
     monkeypatch.setattr(THCRL, "cpu_minutes", lambda *_: 30)
     monkeypatch.setattr(THCRL, "fit", interrupt)
     assert ("--compact" in viewfuse(f"cluster a.csv b.csv --method thcrl {option}").err) == warned
+
+
+def test_an_interrupted_demo_starts_again_but_spares_an_edited_table(viewfuse, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(jobs, "train", interrupt)
+    assert [viewfuse("demo").status for _ in range(2)] == [130, 130]
+    table = Path("viewfuse-demo/data/top.csv")
+    table.write_text("mine")
+    assert "top.csv is not the demo's" in viewfuse("demo").err
+    assert table.read_text() == "mine"
 
 
 def test_settings_are_read_as_literals_or_text():

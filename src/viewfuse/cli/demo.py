@@ -5,10 +5,11 @@ import shlex
 from contextlib import suppress
 from pathlib import Path
 
-from typer import Context
+from typer import Context, Exit
 
 from viewfuse.cli import options
 from viewfuse.cli.terminal import say, show_table
+from viewfuse.errors import InputError
 from viewfuse.outputs.folder import RESULT_FILES, OutputFolder
 
 
@@ -34,18 +35,22 @@ def demo(
         str(data / "facts.csv"),
     ]
     # Running the demo again loses nothing, but any other result in the folder is the user's.
-    overwrite = overwrite or _last_run(output).get("command") == shlex.join(["viewfuse", *words])
-    OutputFolder(output, RESULT_FILES, overwrite).check()
-    with OutputFolder(data, tuple(f"{name}.csv" for name in tables), overwrite).writing() as scratch:
+    repeated = _last_run(output).get("command") == shlex.join(["viewfuse", *words])
+    OutputFolder(output, RESULT_FILES, overwrite or repeated).check()
+    with OutputFolder(data, tuple(f"{name}.csv" for name in tables), overwrite=True).writing() as scratch:
         for name, table in tables.items():
-            write_csv(table, scratch / f"{name}.csv")
+            new, old = scratch / f"{name}.csv", data / f"{name}.csv"
+            write_csv(table, new)
+            if not overwrite and old.exists() and old.read_bytes() != new.read_bytes():
+                raise InputError(f"{old} is not the demo's table. Choose another folder, or add --overwrite.")
     say(f"Wrote two tables to {data}: the top and bottom halves of {len(tables['top']):,} digits.")
     say("The true digits only score the result. Running:")
     say()
     words += ["-o", str(output), "--overwrite"]
     say(f"  {shlex.join(['viewfuse', *words])}")
     say()
-    context.find_root().command.main(words, "viewfuse", standalone_mode=False)
+    if status := context.find_root().command.main(words, "viewfuse", standalone_mode=False):
+        raise Exit(status)
 
     from viewfuse.methods import make
     from viewfuse.metrics import scores

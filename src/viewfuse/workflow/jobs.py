@@ -20,7 +20,7 @@ from viewfuse.workflow.provenance import as_json, provenance, python_call
 from viewfuse.workflow.results import Prediction, Result
 
 # What can change once a model is trained.
-_REUSE_SETTINGS = {"k_range", "device", "random_state", "verbose"}
+_REUSE_SETTINGS = {"k_range", "device", "verbose"}
 
 
 def cluster(
