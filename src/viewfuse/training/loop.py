@@ -16,6 +16,7 @@ from viewfuse import distributed
 from viewfuse.errors import InputError, TrainingError
 from viewfuse.training.checkpoint import Checkpoints
 from viewfuse.training.devices import has_bfloat16, seeded
+from viewfuse.training.optimizer import AdamW
 
 Record = dict[str, Any]
 """One epoch of the history: ``phase``, ``epoch`` (from 1, across phases), ``loss`` and the named terms."""
@@ -76,9 +77,7 @@ class Stepper:
         self.phase, self.device = phase, device
         self.bfloat16 = phase.mixed_precision and has_bfloat16(device)
         self.forward: nn.Module = _Forward(phase)
-        self.optimizer = torch.optim.AdamW(
-            self.forward.parameters(), lr=phase.learning_rate, weight_decay=phase.weight_decay, fused=True
-        )
+        self.optimizer = AdamW(self.forward.parameters(), phase.learning_rate, phase.weight_decay)
         if distributed.world_size() > 1:
             self.forward = DistributedDataParallel(self.forward, static_graph=True)
 
@@ -89,7 +88,6 @@ class Stepper:
             outputs = self.forward(*batch)
         whole = [distributed.gather(x.float() if x.is_floating_point() else x) for x in outputs]
         terms = self.phase.loss(*whole)
-        self.optimizer.zero_grad()
         # Each process holds the gradient through its own rows. The wrapper averages them; they must add.
         (torch.stack(list(terms.values())).sum() * distributed.world_size()).backward()
         self.optimizer.step()
@@ -114,7 +112,7 @@ class Stepper:
             for position, rows in enumerate(batches):
                 if self.phase.one_cycle:
                     done = (epoch + (position + 0.5) / len(batches)) / self.phase.epochs
-                    self.optimizer.param_groups[0]["lr"] = self.phase.learning_rate * _one_cycle(done)
+                    self.optimizer.learning_rate = self.phase.learning_rate * _one_cycle(done)
                 steps.append(self.step(rows, generator))
         return {name: torch.stack([step[name] for step in steps]).mean().item() for name in steps[0]}
 
@@ -156,7 +154,7 @@ def train(
                 continue
             stepper = Stepper(phase, device)
             if saved and remaining.start > 0:
-                stepper.optimizer.load_state_dict(saved["optimizer"])
+                stepper.optimizer.restore(saved["optimizer"])
             for epoch in remaining:
                 network.train()
                 terms = stepper.epoch(epoch, n_samples, np.random.SeedSequence([seed, len(history)]))
@@ -170,7 +168,7 @@ def train(
                 history.append(record)
                 progress.update(bar, advance=1, description=f"{phase.name}, loss {record['loss']:.3f}")
                 if checkpoints and checkpoints.due(finished=len(history) == total):
-                    state = {"network": network.state_dict(), "optimizer": stepper.optimizer.state_dict()}
+                    state = {"network": network.state_dict(), "optimizer": stepper.optimizer.state}
                     checkpoints.save(seed, {**state, "history": history})
                 if after_epoch:
                     network.eval()

@@ -1,0 +1,25 @@
+"""k-means that gives the same answer on any number of threads."""
+
+import warnings
+from functools import cache
+
+import numpy as np
+from scipy import sparse
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import ThreadpoolController
+
+_thread_pools = cache(ThreadpoolController)
+
+
+def kmeans(points: np.ndarray, k: int, seed: int, starts: int = 10) -> KMeans:
+    """Return the best of several runs. Clusters may be empty if there are under ``k`` distinct points."""
+    # scikit-learn adds up its threads' parts in the order in which they finish.
+    with _thread_pools().limit(limits=1, user_api="openmp"), warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        return KMeans(k, n_init=starts, random_state=seed).fit(points)
+
+
+def membership(labels: np.ndarray, k: int) -> sparse.csr_array:
+    """Return the 0/1 matrix of shape (n_samples, k) that marks each sample's cluster."""
+    return sparse.csr_array((np.ones(len(labels), np.float32), labels, np.arange(len(labels) + 1)), (len(labels), k))

@@ -1,0 +1,49 @@
+"""Fused AdamW through torch's functional interface.
+
+Building any ``torch.optim.Optimizer`` imports the compiler, which takes longer than a whole default fit.
+"""
+
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor, nn
+from torch.optim.adamw import adamw
+
+
+class AdamW:
+    """``torch.optim.AdamW`` with its default settings. Without weight decay it is Adam."""
+
+    def __init__(self, parameters: Iterable[nn.Parameter], learning_rate: float, weight_decay: float) -> None:
+        self.parameters = [parameter for parameter in parameters if parameter.requires_grad]
+        self.learning_rate, self.weight_decay = learning_rate, weight_decay
+        self.state = [[torch.zeros_like(p), torch.zeros_like(p), p.new_zeros(())] for p in self.parameters]
+
+    @torch.no_grad()
+    def step(self) -> None:
+        """Update the parameters that have a gradient, and clear it."""
+        active = [(p, p.grad, *kept) for p, kept in zip(self.parameters, self.state, strict=True) if p.grad is not None]
+        parameters, gradients, means, squares, steps = map(list, zip(*active, strict=True))
+        adamw(
+            parameters,
+            gradients,
+            means,
+            squares,
+            [],
+            steps,
+            fused=True,
+            amsgrad=False,
+            beta1=0.9,
+            beta2=0.999,
+            lr=self.learning_rate,
+            weight_decay=self.weight_decay,
+            eps=1e-8,
+            maximize=False,
+        )
+        for parameter in parameters:
+            parameter.grad = None
+
+    def restore(self, state: list[list[Tensor]]) -> None:
+        """Take over the `state` of an earlier optimiser of the same parameters."""
+        for ours, theirs in zip(self.state, state, strict=True):
+            for tensor, saved in zip(ours, theirs, strict=True):
+                tensor.copy_(saved)
