@@ -6,6 +6,7 @@ MATLAB and NumPy files pass through ``variables``. ``files`` drives them all.
 """
 
 from viewfuse.readers.annotations import read_metadata
-from viewfuse.readers.files import labelled, read
+from viewfuse.readers.files import read
+from viewfuse.readers.labelling import labelled
 
 __all__ = ["labelled", "read", "read_metadata"]

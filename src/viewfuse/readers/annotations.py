@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from viewfuse.errors import InputError, unknown
+from viewfuse.readers.classes import as_classes, classes_from_text, is_named_as_labels
 from viewfuse.readers.formats import VARIABLE_KINDS, load_variables, opened
 from viewfuse.readers.layout import usual_width
-from viewfuse.readers.numbers import MISSING_TEXT, decimal_mark, parse
+from viewfuse.readers.numbers import MISSING_TEXT, are_whole, decimal_mark, parse
 from viewfuse.readers.rows import Rows, cell_text
 from viewfuse.readers.text import TextRows
-from viewfuse.readers.variables import as_classes, is_named_as_labels
 from viewfuse.readers.vocabulary import ID_NAME, INDEX_NAME, means
 from viewfuse.views import Views
 from viewfuse.views.frames import index_ids
@@ -22,6 +22,8 @@ from viewfuse.views.ids import as_text, keys, row_numbers
 from viewfuse.views.labels import match_rows
 from viewfuse.views.limits import require_memory
 from viewfuse.views.wording import count, quote, some
+
+_BYTES_PER_CELL = 60
 
 
 class Annotations:
@@ -32,19 +34,18 @@ class Annotations:
         if not (head := rows.head()):
             raise InputError(f"{rows.source} is empty. Give a row for each sample.")
         width = usual_width(head)
-        require_memory(60 * width * rows.most_rows, f"Reading {rows.source}")
+        require_memory(_BYTES_PER_CELL * width * rows.most_rows, f"Reading {rows.source}")
         lines = [[cell.strip() for cell in cells] for _, cells in rows]
+        if rows.delimiter == " " and len({cells[0] for _, cells in head}) < len(head) / 2:
+            width, lines = 1, [[" ".join(cells)] for cells in lines]  # no IDs: the spaces are in the labels
         while not any(lines[-1]):
             lines.pop()
-        # Titles and comments come before the first row that spans the table. R's header is one cell short.
-        start = next(
-            (at for at, cells in enumerate(lines) if _spans(cells, width, lines[at + 1 : at + 2])), 0
-        )
+        start = next((at for at in range(len(lines)) if _starts_table(lines[at : at + 2], width)), 0)
         lines = lines[start:]
-        if len(lines[0]) == width - 1:
+        if len(lines[0]) == width - 1:  # R leaves out the corner
             lines[0] = ["", *lines[0]]
-        self.cells = np.array([self._fitted(cells, width) for cells in lines], dtype=object)
-        self.cells = self.cells[:, (self.cells != "").any(axis=0)]
+        cells = np.array([self._fitted(cells, width) for cells in lines], dtype=object)
+        self.cells = cells[:, (cells != "").any(axis=0)]
 
     @classmethod
     def of_file(cls, path: Path, column: str | None = None) -> "Annotations":
@@ -75,60 +76,31 @@ class Annotations:
             names = [name for name in names if is_named_as_labels(name)] or names
         if len(names) != 1:
             raise InputError(
-                f"{self.source} has {count(len(names), 'column')} that could hold the labels: {some(names, 20)}. "
-                "Name one, as --labels FILE:COLUMN."
+                f"{self.source} has {count(len(names), 'column')} that could hold the labels: "
+                f"{some(names, 20)}. Name one, as --labels FILE:COLUMN."
             )
-        return as_classes_text(frame.iloc[:, list(frame.columns).index(names[0])])
+        return classes_from_text(frame.iloc[:, list(frame.columns).index(names[0])])
 
     def frame(self, sample_ids: np.ndarray | None, n_samples: int) -> pd.DataFrame:
         """Return the table under its header, indexed by its IDs, or with a default index if it has none."""
-        cells = self.cells
-        written = (cells != "").any(axis=1)
         known = set() if sample_ids is None else set(keys(sample_ids))
-        counters = [at for at, column in enumerate(cells[written].T) if _counts_rows(column)]
-        at = self._id_column(cells[written], known, counters)
-        if at is None and self.delimiter == " " and not counters:  # the spaces are part of the labels
-            cells = np.array([[" ".join(filter(None, row))] for row in cells], dtype=object)
-        if at is not None:
-            cells = (
-                cells[cells[:, at] != ""]
-                if cells[0, at]
-                else np.vstack([cells[:1], cells[cells[:, at] != ""]])
-            )
-            has_header = not known.intersection(keys(cells[:1, at])) if known else len(cells) != n_samples
-        else:
-            if written.sum() in (n_samples, n_samples + 1) and len(cells) != n_samples:
-                cells = (
-                    cells[written] if len(cells) != n_samples + 1 or not _is_title(cells[:, -1]) else cells
-                )
+        written = self.cells[(self.cells != "").any(axis=1)]
+        counters = [at for at, column in enumerate(written.T) if _counts_rows(column)]
+        at = _id_column(written, known, counters)
+        if at is None:
+            # An empty row is an unlabelled sample if the count needs it.
+            is_padded = len(self.cells) - _is_title(self.cells[:, -1]) != n_samples
+            cells = written if is_padded and len(written) in (n_samples, n_samples + 1) else self.cells
             has_header = len(cells) == n_samples + 1 or _is_title(cells[:, -1])
-        header = [
-            name or str(column + 1)
-            for column, name in enumerate(cells[0] if has_header else [""] * cells.shape[1])
-        ]
-        body = cells[int(has_header) :]
+        else:
+            cells = written[(written[:, at] != "") | (np.arange(len(written)) == 0)]
+            has_header = keys(cells[:1, at])[0] not in known
+            if known.isdisjoint(keys(cells[:, at])):
+                has_header = len(cells) != n_samples or _is_title(cells[:, -1])
         kept = [column for column in range(cells.shape[1]) if column != at and column not in counters]
-        return pd.DataFrame(
-            body[:, kept], index=None if at is None else body[:, at], columns=[header[c] for c in kept]
-        )
-
-    def _id_column(self, cells: np.ndarray, known: set[str], counters: list[int]) -> int | None:
-        if cells.shape[1] < 2:
-            return None
-        shared = {
-            at: len(known.intersection(keys(column)))
-            for at, column in enumerate(cells.T)
-            if _mostly_distinct(column)
-        }
-        # Row numbers are IDs only if they are exactly the samples' IDs: 0 to n - 1 are not 1 to n.
-        shared = {
-            at: n for at, n in shared.items() if at not in counters or n == len(known) == len(cells) - 1
-        }
-        return max(
-            shared,
-            key=lambda at: (shared[at], at not in counters, means(ID_NAME, cells[0, at])),
-            default=None,
-        )
+        header = [(has_header and cells[0, column]) or str(column + 1) for column in kept]
+        body = cells[int(has_header) :]
+        return pd.DataFrame(body[:, kept], index=None if at is None else body[:, at], columns=header)
 
     def _fitted(self, cells: list[str], width: int) -> list[str]:
         if any(cells[width:]):
@@ -166,15 +138,6 @@ def read_metadata(
     return frame.reset_index(drop=True).reindex(rows).set_axis(pd.Index(ids, name="sample"))
 
 
-def as_classes_text(cells: pd.Series) -> pd.Series:
-    """Return labels read as text with None for the usual spellings of missing, and 1.0 as 1."""
-    spelling = {
-        text: None if text.lower() in MISSING_TEXT else text.removesuffix(".0") if text[0].isdigit() else text
-        for text in cells.unique()
-    }
-    return cells.map(spelling)
-
-
 def _typed(cells: pd.Series, decimal: str) -> np.ndarray:
     values, is_word = parse(cells.to_numpy(), decimal)
     if is_word.any() or cells.str.match(r"0\d|(?i:true|false)").any():  # codes such as 007 stay as written
@@ -182,23 +145,35 @@ def _typed(cells: pd.Series, decimal: str) -> np.ndarray:
     return values
 
 
-def _spans(cells: list[str], width: int, following: list[list[str]]) -> bool:
-    """Say whether a row is the table's first, and not a title or comment above it."""
+def _starts_table(lines: list[list[str]], width: int) -> bool:
+    """Say whether the first of ``lines`` is the table's first row, and not a title or comment above it."""
+    cells, following = lines[0], lines[-1]
     n_filled = sum(map(bool, cells))
     if not n_filled or any(cells[width:]) or (cells[0].startswith("#") and (n_filled < width or width == 1)):
         return False
-    if len(cells) == width - 1:
-        return (
-            bool(following)
-            and sum(map(bool, following[0])) == width
-            and n_filled == width - 1
-            and not _is_header(following[0])
-        )
+    if len(cells) == width - 1 == n_filled:  # R's header, unless a header follows
+        return any(following) and not (means(ID_NAME, following[0]) or is_named_as_labels(following[-1]))
     return n_filled >= min(width, 2) or not cells[0]
 
 
-def _is_header(cells: list[str]) -> bool:
-    return means(ID_NAME, cells[0]) or is_named_as_labels(cells[-1])
+def _id_column(cells: np.ndarray, known: set[str], counters: list[int]) -> int | None:
+    """Return the column that has most of the ``known`` IDs, or else one that looks like IDs."""
+    merits = {}
+    for at, column in enumerate(cells.T if cells.shape[1] > 1 else ()):
+        if not _mostly_distinct(column):
+            continue
+        shared, is_titled = len(known.intersection(keys(column))), means(ID_NAME, column[0])
+        if at in counters:  # IDs only if they are exactly the samples' IDs: 0 to n - 1 are not 1 to n
+            is_ids = shared == len(known) == len(cells) - 1
+        else:
+            is_ids = is_titled or 2 * shared > min(len(known), len(cells)) or (at == 0 and _are_names(column))
+        if is_ids or (shared and _are_names(column) and at not in counters):
+            merits[at] = (shared, at not in counters, is_titled)
+    return max(merits, key=merits.__getitem__, default=None)
+
+
+def _are_names(column: np.ndarray) -> bool:
+    return are_whole(parse(column[:1000])[0])
 
 
 def _mostly_distinct(column: np.ndarray) -> bool:
@@ -249,8 +224,8 @@ def _label_variable(path: Path, kind: str, name: str | None) -> np.ndarray:
     names: list[Any] = [name] if name else [key for key in found if is_named_as_labels(key)] or list(found)
     if len(names) != 1 or names[0] not in found:
         raise InputError(
-            f"Cannot tell the labels in {path}{f', which has no vector {quote(name)}' if name else ''}. Its vectors "
-            f"of classes are: {some(found) or 'none'}. Name one, as --labels FILE:VARIABLE."
+            f"Cannot find {quote(name) if name else 'the labels'} in {path}. Its vectors of classes are: "
+            f"{some(found) or 'none'}. Name one, as --labels FILE:VARIABLE."
         )
     return found[names[0]]
 

@@ -7,24 +7,31 @@ import numpy as np
 import pandas as pd
 
 from viewfuse.errors import InputError
+from viewfuse.readers.classes import is_named_as_labels
 from viewfuse.readers.identity import Evidence
-from viewfuse.readers.numbers import are_numbers
+from viewfuse.readers.numbers import are_quantities
 from viewfuse.readers.orientation import Reading
 from viewfuse.readers.request import Request
 from viewfuse.readers.totals import find_totals, named_as_totals
-from viewfuse.readers.vocabulary import DATE_NAME, ID_NAME, LABEL_NAME, LOCUS_NAME, means
+from viewfuse.readers.vocabulary import DATE_NAME, ID_NAME, LABEL_NAME, LOCUS_NAME, has_digit, which_mean
 from viewfuse.views.checks import as_slice
 from viewfuse.views.frames import is_text, stray_word
 from viewfuse.views.ids import row_numbers
 from viewfuse.views.table import Table
 from viewfuse.views.wording import count, quote, some
 
+_CODE = re.compile("[ _.]id$|I[Dd]$")
+_SERIAL_DATES = (40_179, 49_310)  # 2010 to 2035, as spreadsheets count days
+
 
 @dataclass
 class Cleaned:
-    table: Table
+    """What is left of a grid."""
+
+    table: Table | None  # None if nothing but labels was in it
     labels: pd.Series | None  # the label column's text, if this table has it
     blank: np.ndarray  # True for the rows of a table without IDs in which nothing is written
+    notices: list[str]
 
 
 def clean(reading: Reading, request: Request) -> Cleaned:
@@ -38,7 +45,7 @@ class _Cleaner:
     def __init__(self, reading: Reading, request: Request) -> None:
         self.request, self.grid, self.notices = request, reading.grid, list(reading.grid.notices)
         self.ids: np.ndarray | None = None
-        self.numbered = False
+        self.numbered = self.had_classes = False
         self._reset_masks()
         self._drop_asked_columns()
         if reading.names:
@@ -46,7 +53,7 @@ class _Cleaner:
         spare = [
             it for it in reading.candidates if it is not reading.names and it.evidence != Evidence.DOUBTFUL
         ]
-        self._drop_columns([it.column for it in spare], "of names or row numbers")
+        self._drop_columns([it.column for it in spare], "of text, IDs or row numbers")
         if reading.transposed:
             self._transpose(reading)
         elif reading.names:
@@ -63,25 +70,21 @@ class _Cleaner:
         self._refuse_stray_words()
         self._drop_numbers_that_measure_nothing()
         rows, columns = np.flatnonzero(self.rows), np.flatnonzero(self.columns)
-        if not len(rows) or not len(columns):
-            raise InputError(f"{grid.source} has no measurements. {' '.join(self.notices)}".strip())
-        ids = self._sample_ids(rows)
-        table = Table(
-            grid.name,
-            grid.source,
-            grid.values[as_slice(rows)][:, as_slice(columns)],
-            ids,
-            None if grid.header is None else np.array([grid.title(at) for at in columns], dtype=object),
-            notices=self.notices,
-            place=lambda row, place=grid.place: place(rows[row]),  # type: ignore[misc]
-            unit=grid.unit,
-        )
-        labels = None
+        if not len(rows) or not (len(columns) or label_columns or self.had_classes):
+            raise InputError(" ".join([f"{grid.source} has no measurements.", *self.notices]))
+        ids, table, labels = self._sample_ids(rows), None, None
+        if len(columns):
+            matrix, place = grid.values[as_slice(rows)][:, as_slice(columns)], grid.place
+            features = (
+                np.array([grid.title(at) for at in columns.tolist()], dtype=object) if grid.header else None
+            )
+            table = Table(grid.name, grid.source, matrix, ids, features)
+            table.place, table.unit = lambda row: place(rows[row]), grid.unit
         if label_columns:
             labels = pd.Series(
                 grid.text(label_columns[0])[rows], index=None if isinstance(ids, range) else ids
             )
-        return Cleaned(table, labels, grid.blank[rows])
+        return Cleaned(table, labels, grid.blank[rows], self.notices)
 
     def _reset_masks(self) -> None:
         grid = self.grid
@@ -108,7 +111,7 @@ class _Cleaner:
     def _drop_rows(self, rows: list[int] | np.ndarray, what: str) -> None:
         if len(rows):
             self.rows[rows] = False
-            names = [self._name(row) or f"{self.grid.unit} {self.grid.place(row)}" for row in rows[:5]]
+            names = [self._name(row) or self.grid.where(row) for row in rows[:5]]
             listed = some([*names, *rows[5:]])
             self.notices.append(
                 f"{self.grid.source}: left out {count(len(rows), self.grid.unit)} {what}: {listed}."
@@ -120,22 +123,22 @@ class _Cleaner:
             return self.ids[row]
         return next(iter(self.grid.words[self.grid.word_rows == row]), "")
 
-    def _titled(self, kind: "re.Pattern[str]") -> list[int]:
-        return [column for column, name in enumerate(self.grid.header or ()) if means(kind, name)]
+    def _titled(self, kind: re.Pattern[str]) -> list[int]:
+        return which_mean(kind, self.grid.header or [])
 
     def _transpose(self, reading: Reading) -> None:
         grid = self.grid
         self._drop_columns(np.flatnonzero(is_text(grid.words_in_column, grid.numbers_in_column)), "of text")
         self._drop_columns(self._titled(LOCUS_NAME), "about the features")
         columns = np.flatnonzero(self.columns)
-        if grid.header and not (self.request.id_column == ["none"]):
+        if grid.header and self.request.id_column != ["none"]:
             self.ids = np.array(grid.header, dtype=object)[columns]
         self.grid = grid.transposed(columns, reading.names.column if reading.names else None)
         self.notices.append(f"{grid.source} has its samples in columns, and was transposed.")
         self._reset_masks()
         self._drop_asked_columns()
         # A footnote has become a column with a sentence for a name and nothing in it.
-        empty = np.flatnonzero(self.grid.numbers_in_column == 0)
+        empty = np.flatnonzero(self.grid.numbers_in_column == 0).tolist()
         self._drop_columns([at for at in empty if self.grid.title(at).count(" ") > 1], "without numbers")
 
     def _drop_text_columns(self) -> None:
@@ -145,8 +148,12 @@ class _Cleaner:
             at = np.flatnonzero(grid.word_columns == column)[:100]
             if grid.title(column) in self.request.model_features:
                 raise self._stray(at[0])
-            if are_numbers([word.lstrip("<>≤≥ ") for word in grid.words[at]]).all():
-                raise self._stray(at[0])  # measurements, but with another decimal mark or below a limit
+            if are_quantities(grid.words[at]):
+                raise InputError(
+                    f"{grid.source}: {grid.where(grid.word_rows[at[0]])} has {quote(grid.words[at[0]])} in "
+                    f"column {quote(grid.title(column))}, and the rest of it is alike. Write plain numbers, "
+                    "with the others' decimal mark and no units, or leave the column out with --drop."
+                )
         self._drop_columns(text, "of text or dates")
 
     def _drop_wordy_rows(self) -> None:
@@ -162,29 +169,24 @@ class _Cleaner:
         if not is_data.any():
             return
         data = np.flatnonzero(is_data)
-        names = [] if self.ids is None else self.ids[data[:1000]]
-        spaced, serial = any(" " in name for name in names), all(map(_has_digit, names))
+        names = [] if self.ids is None else self.ids[data[:1000]].tolist()
+        spaced, serial = any(" " in name for name in names), all(map(has_digit, names))
+        # In a lone column of numbers, nothing tells a unit from a mistake.
+        may_be_units = self.ids is not None or self.columns.sum() > 1
         header, notes = set(grid.header or ()), []
-        for row in np.flatnonzero(~is_data & self.rows):
+        for row in np.flatnonzero(~is_data & self.rows).tolist():
             name = "" if self.ids is None else self.ids[row]
-            outside = not data[0] < row < data[-1]
+            at_edge = not data[0] < row < data[-1] and not has_digit(name)
             remark = name.startswith(("#", "*")) or (" " in name and not spaced)
             if not n_words[row]:
-                if name and (remark or (outside and serial and not _has_digit(name))):
+                if name and (remark or (at_edge and serial)):
                     notes.append(row)
-            elif (
-                remark
-                or (
-                    outside
-                    and not _has_digit(name)
-                    and (name or self.ids is not None or n_words[row] > 1 or self.columns.sum() > 1)
-                )
-                or header.issuperset(grid.words[in_use & (grid.word_rows == row)])
-                or self._name(row).startswith("#")
-            ):
-                notes.append(row)
-            else:
-                raise self._stray(np.flatnonzero(in_use & (grid.word_rows == row))[0])
+                continue  # otherwise it is a sample that lacks this view
+            words = np.flatnonzero(in_use & (grid.word_rows == row))
+            is_comment = remark or grid.words[words[0]].startswith("# ")
+            if not (is_comment or (at_edge and may_be_units) or header.issuperset(grid.words[words])):
+                raise self._stray(words[0])
+            notes.append(row)
         self._drop_rows(notes, "of units or notes")
 
     def _drop_totals(self) -> None:
@@ -194,8 +196,8 @@ class _Cleaner:
         rows = np.flatnonzero(self.rows)
         if self.ids is not None and len(doubtful := rows[named_as_totals(self.ids[rows])]):
             raise InputError(
-                f"{grid.source}: {grid.unit} {grid.place(doubtful[0])} is called {quote(self.ids[doubtful[0]])}, "
-                "but its values don't sum up the others. Remove it if it is a summary, or rename it if it is a sample."
+                f"{grid.source}: {grid.where(doubtful[0])} is called {quote(self.ids[doubtful[0]])}, but its "
+                "values don't sum up the others. Remove it or, if it is a sample, rename it."
             )
         if grid.header and len(
             named := columns[named_as_totals(np.array(grid.header, dtype=object)[columns])]
@@ -214,34 +216,42 @@ class _Cleaner:
     def _stray(self, word: int) -> InputError:
         grid = self.grid
         row, column = grid.word_rows[word], grid.word_columns[word]
-        return stray_word(grid.source, f"{grid.unit} {grid.place(row)}", grid.title(column), grid.words[word])
+        return stray_word(grid.source, grid.where(row), grid.title(column), grid.words[word])
 
     def _drop_numbers_that_measure_nothing(self) -> None:
         """Leave out dates, classes and further IDs that are written as whole numbers."""
-        grid, rows = self.grid, np.flatnonzero(self.rows)[:1000]
         if self.request.model_features:
             return  # the model names the columns that it needs
-        with np.errstate(invalid="ignore"):
-            values = grid.values[rows]
-            gap = np.isnan(values)
-            whole = (gap | (values % 1 == 0)).all(axis=0) & ~gap.all(axis=0)
-            day, month = values % 100, values // 100 % 100
-            calendar = (
-                (values > 19e6) & (values < 21e6) & (day >= 1) & (day <= 31) & (month >= 1) & (month <= 12)
-            )
-        dates = np.flatnonzero(whole & (gap | calendar).all(axis=0)).tolist() if len(rows) >= 5 else []
-        # In a table of word counts, "date" and "class" are words like any other.
-        dates += [at for at in self._titled(DATE_NAME) if (values[:, at] > 10_000).any()]
-        self._drop_columns(sorted(set(dates)), "of dates")
-        if self.columns.sum() > 1 and not (whole[self.columns].all() and (values == 0).mean() > 0.5):
-            classes = [at for at in self._titled(LABEL_NAME) if whole[at]]
-            self._drop_columns(classes, "of classes (--labels COLUMN scores the result against one)")
-            codes = [
+        grid = self.grid
+        values = grid.values[np.flatnonzero(self.rows)[:200]]
+        gap = np.isnan(values)
+        whole = (gap | (values == np.floor(values))).all(axis=0) & ~gap.all(axis=0) & self.columns
+        low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
+        dates = [at for at in self._titled(DATE_NAME) if low[at] > 10_000]
+        if len(values) >= 5:
+            dates += [
                 at
-                for at in self._titled(ID_NAME)
-                if whole[at] and re.search("[ _.]id$|I[Dd]$", grid.title(at))
+                for at in np.flatnonzero(whole & (low > 19e6) & (high < 21e6)).tolist()
+                if _are_days(values[:, at])
             ]
+        self._drop_columns(sorted(set(dates)), "of dates")
+        # In a table of word counts, "class" and "id" are words like any other.
+        alone = self.columns.sum() == 1
+        if alone or not (whole[self.columns].all() and (values == 0).mean() > 0.5):
+            classes = [at for at in self._titled(LABEL_NAME) if whole[at]]
+            if alone and any(map(is_named_as_labels, (grid.name, grid.title(int(self.columns.argmax()))))):
+                classes = np.flatnonzero(whole).tolist()
+            self.had_classes = bool(classes)
+            self._drop_columns(classes, "of classes, which --labels can score the result against")
+            codes = [at for at in self._titled(ID_NAME) if whole[at] and _CODE.search(grid.title(at))]
             self._drop_columns(codes, "of IDs")
+        serials = whole & self.columns & (low > _SERIAL_DATES[0]) & (high < _SERIAL_DATES[1]) & (low < high)
+        if len(values) >= 10 and serials.any():
+            titles = some([grid.title(at) for at in np.flatnonzero(serials).tolist()])
+            self.notices.append(
+                f"{grid.source}: kept {titles} as measured, though the numbers could be a spreadsheet's "
+                "dates. If they are, leave them out with --drop."
+            )
 
     def _sample_ids(self, rows: np.ndarray) -> np.ndarray | range | None:
         if self.ids is None:
@@ -249,11 +259,13 @@ class _Cleaner:
         ids = self.ids[rows]
         if len(unnamed := rows[ids == ""]):
             raise InputError(
-                f"{self.grid.source}: {self.grid.unit} {self.grid.place(unnamed[0])} has values but no sample ID. "
+                f"{self.grid.source}: {self.grid.where(unnamed[0])} has values but no sample ID. "
                 "Give it one, or remove it."
             )
         return (row_numbers(ids) if self.numbered else None) or ids
 
 
-def _has_digit(name: str) -> bool:
-    return any(map(str.isdigit, name))
+def _are_days(values: np.ndarray) -> bool:
+    """Say whether numbers are all dates such as 20240131."""
+    digits = values[~np.isnan(values)].astype(np.int64).astype(str)
+    return not pd.to_datetime(digits, format="%Y%m%d", errors="coerce").isna().any()

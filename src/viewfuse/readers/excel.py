@@ -51,7 +51,9 @@ def sheets_of(path: Path) -> Iterator[tuple[str, Rows]]:
         workbook = CalamineWorkbook.from_filelike(stream)
     for sheet in workbook.sheets_metadata:
         if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible:
-            values = workbook.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+            values = workbook.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
             if cells := [list(map(cell_text, row)) for row in values]:
                 found = True
                 yield sheet.name.strip(), Rows(f"{path}, sheet {quote(sheet.name)}", cells, len(cells))

@@ -14,13 +14,12 @@ from viewfuse.readers.layout import Layout, body_rows, find_layout
 from viewfuse.readers.numbers import parse
 from viewfuse.readers.request import Request
 from viewfuse.readers.rows import Rows
-from viewfuse.readers.vocabulary import ID_NAME, INDEX_NAME, means
+from viewfuse.readers.vocabulary import ID_NAME, which_mean
 from viewfuse.views.checks import as_slice, row_blocks
 from viewfuse.views.limits import require_memory, require_shape
 from viewfuse.views.wording import some
 
 _BLOCK_CELLS = 200_000
-_LEADING = 3  # the IDs may follow an empty column and a column of row numbers
 _MOST_TEXT_COLUMNS = 200
 
 
@@ -67,6 +66,10 @@ class Grid:
     def title(self, column: int) -> str:
         """Return a column's name, or its number from 1 if it has none."""
         return (self.header and self.header[column]) or str(column + 1)
+
+    def where(self, row: int) -> str:
+        """Return a row's place as messages give it, such as "line 12"."""
+        return f"{self.unit} {self.place(row)}"
 
     def find(self, names: Iterable[str | None]) -> list[int]:
         """Return the columns with these titles."""
@@ -160,7 +163,7 @@ class GridBuilder:
 def read_grid(rows: Rows, name: str, request: Request) -> Grid:
     """Read rows of text: at Arrow's speed if they are regular, and one by one if they are not."""
     layout = find_layout(rows, request)
-    exact = exact_columns(layout.header, layout.wordy, request)
+    exact = exact_columns(layout.header, layout.wordy, layout.leading, request)
     notes: list[str] = []
     try:
         builder = _read_regular(rows, layout, exact)
@@ -181,24 +184,25 @@ def read_grid(rows: Rows, name: str, request: Request) -> Grid:
     return grid
 
 
-def exact_columns(header: list[str] | None, wordy: np.ndarray, request: Request) -> list[int]:
+def exact_columns(
+    header: list[str] | None, wordy: np.ndarray, leading: list[int], request: Request
+) -> list[int]:
     """Return the columns whose text must be kept as written, since they may hold IDs or labels."""
-    columns = {*range(min(_LEADING, len(wordy))), *np.flatnonzero(wordy)[:_MOST_TEXT_COLUMNS].tolist()}
-    named = {*request.id_column, request.label_column}
-    for column, name in enumerate(header or [""] * len(wordy)):
-        if (name or str(column + 1)) in named or (name and (means(ID_NAME, name) or means(INDEX_NAME, name))):
-            columns.add(column)
-    return sorted(columns)
+    titles = [name or str(column + 1) for column, name in enumerate(header or [""] * len(wordy))]
+    asked = {*request.id_column, request.label_column}
+    columns = {*leading, *np.flatnonzero(wordy)[:_MOST_TEXT_COLUMNS].tolist(), *which_mean(ID_NAME, titles)}
+    return sorted(columns.union(column for column, title in enumerate(titles) if title in asked))
 
 
 def _read_regular(rows: Rows, layout: Layout, exact: list[int]) -> GridBuilder | None:
     builder = GridBuilder(rows.source, rows.most_rows, layout.width, exact, layout.decimal)
     is_text = np.isin(np.arange(layout.width), exact) | layout.wordy
     for batch in rows.batches(layout.skip, is_text.tolist(), layout.decimal):
-        first = builder.n_rows
         empty = np.isnan(builder.add_batch(batch)).all(axis=1)
-        unnamed = np.logical_and.reduce([parts[-1][empty] == "" for parts in builder.texts.values()])
-        builder.blank[first + np.flatnonzero(empty)[unnamed]] = True
+        for parts in builder.texts.values():
+            empty[empty] = parts[-1][empty] == ""
+        if empty.any():
+            return None  # Arrow cannot tell an empty row from one that says NA throughout
         if any(map(_spans_lines, (batch.column(column) for column in np.flatnonzero(is_text).tolist()))):
             return None  # perhaps a quotation mark left open
     return builder

@@ -8,8 +8,9 @@ import numpy as np
 
 from viewfuse.errors import InputError
 from viewfuse.readers.grid import Grid
+from viewfuse.readers.numbers import are_quantities, are_whole
 from viewfuse.readers.request import Request
-from viewfuse.readers.vocabulary import FEATURE_NAME, ID_NAME, INDEX_NAME, means
+from viewfuse.readers.vocabulary import COUNTER_NAME, FEATURE_NAME, ID_NAME, INDEX_NAME, means
 from viewfuse.views.ids import keys, row_numbers
 from viewfuse.views.wording import quote
 
@@ -35,10 +36,21 @@ class Candidate:
     column: int
     evidence: Evidence
     names: np.ndarray  # its text in the rows that have numbers
+    leads: bool = True  # it is the first column, not counting row numbers
 
     @cached_property
     def keys(self) -> set[str]:
         return set(keys(self.names))
+
+    @property
+    def counts_rows(self) -> bool:
+        return row_numbers(self.names) is not None
+
+    @property
+    def is_convincing(self) -> bool:
+        """Whether it would be taken as the IDs whatever else the table held."""
+        is_placed = self.evidence == Evidence.TITLE or (self.evidence == Evidence.CONTENT and self.leads)
+        return is_placed and self.distinct > 0.5 and not self.counts_rows
 
     @property
     def distinct(self) -> float:
@@ -64,11 +76,9 @@ def id_candidates(grid: Grid, request: Request) -> list[Candidate]:
         ):
             continue
         # The first column is the usual place, or the second if the first merely counts the rows.
-        leads = column == used[0] or (
-            len(found) == 1 and column == used[1] and found[0].evidence == Evidence.ROW_NUMBERS
-        )
-        candidate = Candidate(column, Evidence.CONTENT, grid.texts[column][rows])
-        if (evidence := _evidence(grid, candidate, leads, len(used), request)) is not None:
+        leads = column == used[0] or (len(found) == 1 and column == used[1] and found[0].counts_rows)
+        candidate = Candidate(column, Evidence.CONTENT, grid.texts[column][rows], leads)
+        if (evidence := _evidence(grid, candidate, len(used), request)) is not None:
             candidate.evidence = evidence
             found.append(candidate)
     if len(found) < 2:
@@ -94,10 +104,8 @@ def unaided_choice(grid: Grid, candidates: list[Candidate], alone: bool) -> Cand
     return None
 
 
-def _evidence(
-    grid: Grid, candidate: Candidate, leads: bool, n_used: int, request: Request
-) -> Evidence | None:
-    column = candidate.column
+def _evidence(grid: Grid, candidate: Candidate, n_used: int, request: Request) -> Evidence | None:
+    column, leads = candidate.column, candidate.leads
     title = grid.header[column] if grid.header else None
     titled = title is not None and bool(title) and means(ID_NAME, title)
     # R calls the row names X or ...1 once they have been read in and written out again.
@@ -105,21 +113,24 @@ def _evidence(
     if grid.words_in_column[column] > grid.numbers_in_column[column] / 10:
         if titled and (leads or candidate.distinct > 0.5):
             return Evidence.TITLE
-        if grid.words_in_column[column] > grid.numbers_in_column[column] or _are_whole(
-            grid.values[:, column]
-        ):
+        if grid.words_in_column[column] > grid.numbers_in_column[column] or are_whole(grid.values[:, column]):
+            if are_quantities(candidate.names):
+                return None
             enough = 0.5 if leads else _NEARLY_ALL
             return Evidence.CONTENT if unnamed or candidate.distinct > enough else None
     if n_used == 1:
         return None
     if titled and leads and title is not None and title.lower().endswith("id"):
         return Evidence.TITLE
-    if not (leads or titled) or not _are_whole(grid.values[:, column]):
+    if not (leads or titled) or not are_whole(grid.values[:, column]):
         return None
+    if titled and means(COUNTER_NAME, title or "") and candidate.counts_rows:
+        return Evidence.ROW_NUMBERS
     if titled:
-        return Evidence.TITLE if candidate.distinct > (0 if leads else _NEARLY_ALL) else None
+        counts_a_word = (grid.values[:, column] == 0).mean() > 0.5  # "case" and "name" are words too
+        return Evidence.TITLE if candidate.distinct > _NEARLY_ALL or (leads and not counts_a_word) else None
     if unnamed and title != "X":
-        return Evidence.ROW_NUMBERS if row_numbers(candidate.names) else Evidence.CONTENT
+        return Evidence.ROW_NUMBERS if candidate.counts_rows else Evidence.CONTENT
     if candidate.distinct < _NEARLY_ALL:
         return None
     if title and means(FEATURE_NAME, title):
@@ -141,13 +152,8 @@ def _whole_number_evidence(
     values = values[~np.isnan(values)]
     if len(values) < _FEWEST_TELLING:
         return Evidence.DOUBTFUL if len(values) > 2 and candidate.distinct == 1 else None
-    if row_numbers(candidate.names) and grid.title(candidate.column) == "X":
+    if candidate.counts_rows and grid.title(candidate.column) == "X":
         return Evidence.ROW_NUMBERS
     # Measurements drawn from so narrow a range would repeat far more often.
     crowded = np.ptp(values) < len(values) * max(1.2, min(len(values) / 40, 3))
     return Evidence.CONTENT if crowded else Evidence.DOUBTFUL
-
-
-def _are_whole(values: np.ndarray) -> bool:
-    values = values[~np.isnan(values)]
-    return bool(((values >= 0) & (values == np.floor(values)) & np.isfinite(values)).all())

@@ -1,6 +1,5 @@
 """Finding where a table starts, and whether it has a header."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,13 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from viewfuse.errors import InputError
-from viewfuse.readers.numbers import MISSING_NUMBER, are_numbers, decimal_mark, parse
+from viewfuse.readers.numbers import MISSING_NUMBER, are_numbers, are_whole, decimal_mark, parse
 from viewfuse.readers.request import Request
 from viewfuse.readers.rows import Row, Rows
-from viewfuse.readers.vocabulary import FEATURE_NAME, ID_NAME, INDEX_NAME, means
+from viewfuse.readers.vocabulary import FEATURE_NAME, ID_NAME, INDEX_NAME, has_digit, means
 from viewfuse.views.wording import count
 
 _GAPS = frozenset(MISSING_NUMBER)
+_LEADING = 3  # the IDs may follow one or two columns of row numbers
 
 
 class NoNumbersError(InputError):
@@ -30,51 +30,81 @@ class Layout:
     width: int
     decimal: str
     wordy: np.ndarray  # (width,) True for columns that hold words
+    leading: list[int]  # the first columns that hold anything, unless that is fractions
 
 
 def find_layout(rows: Rows, request: Request) -> Layout:
     """Tell the header from the titles above it and the body below it."""
-    head = rows.head()
-    if not head:
-        raise NoNumbersError(f"{rows.source} is empty. Give a table with a row for each sample.")
-    width = usual_width(head)
-    cells = np.array([(cells + [""] * width)[:width] for _, cells in head], dtype=object)
-    filled, is_number = cells != "", are_numbers(cells.ravel()).reshape(cells.shape)
-    is_word = ~is_number
-    is_word[is_word] = [cell.lower() not in _GAPS for cell in cells[is_word]]
-    fits = np.array([len(row) >= width - 1 and not any(row[width:]) for _, row in head])
-    has_number = is_number.any(axis=1)
-    if not has_number.any():
-        raise NoNumbersError(
-            f"{rows.source} holds no numbers. A view is a table of measurements; give labels with --labels."
-        )
-    late = np.flatnonzero(has_number & fits if (has_number & fits).any() else has_number)
-    late = late[len(late) // 2 :]
-    numeric = is_number[late].sum(axis=0) >= np.maximum(is_word[late].sum(axis=0), 1)
-    used = filled[late].any(axis=0)
-
-    # Titles and "key, value" lines are short. A header is as wide as the table, but for its corner.
-    n_filled = filled[:, used].sum(axis=1)
-    wide = fits & (n_filled >= min(max(0.6 * used.sum(), 2), max(used.sum() - 1, 1)))
-    worded = is_word[:, numeric].sum(axis=1) >= np.maximum(is_number[:, numeric].sum(axis=1), 1)
-    comment = np.array([row[0].startswith("#") for _, row in head]) & (worded | ~wide)
-    start = _first(wide & ~worded & ~comment & has_number, default=late[0])
-    above = np.flatnonzero((wide & worded)[:start])
-    top = _header_among(above, head, comment, filled, numeric) if len(above) else None
-    if top is None:
-        # Rows with many gaps may lie above the first full one.
-        while start and fits[start - 1] and has_number[start - 1] and not (worded | comment)[start - 1]:
-            start -= 1
-    body = cells[start:][fits[start:]]
-    decimal = request.decimal or decimal_mark(body[:, numeric], rows.delimiter, rows.source)
+    head = _Head(rows)
+    top, start = head.find_start()
+    body = head.cells[start:][head.fits[start:]]
+    decimal = request.decimal or decimal_mark(body[:, head.numeric], rows.delimiter, rows.source)
     if request.header is False:
         top, start = None, start if top is None else top
-    elif top is None and (request.header or _is_header(head[start][1], body, decimal, request)):
+    elif top is None and (request.header or _is_header(head.rows[start][1], body, decimal, request)):
         top = start
     if top is None:
-        return Layout(None, head[start][0] - 1, width, decimal, is_word[start:].any(axis=0))
-    header = _names(head[top][1], width, ends_empty=not filled[top + 1 :, -1].any())
-    return Layout(header, head[top][0], width, decimal, is_word[top + 1 :][fits[top + 1 :]].any(axis=0))
+        header, skip = None, head.rows[start][0] - 1
+    else:
+        start = top + 1
+        ends_empty = not head.filled[start:, -1].any()
+        header, skip = _names(head.rows[top][1], head.width, ends_empty), head.rows[top][0]
+    wordy = head.is_word[start:][head.fits[start:]].any(axis=0)
+    first = np.flatnonzero(head.used)[:_LEADING].tolist()
+    whole = [at for at in first if are_whole(parse(head.cells[start:, at], decimal)[0])]
+    return Layout(header, skip, head.width, decimal, wordy, whole)
+
+
+class _Head:
+    """A table's first rows, with each cell classed as a number, a word or neither."""
+
+    def __init__(self, rows: Rows) -> None:
+        self.rows = rows.head()
+        if not self.rows:
+            raise NoNumbersError(f"{rows.source} is empty. Give a table with a row for each sample.")
+        self.width = width = usual_width(self.rows)
+        self.cells = cells = np.array([(row + [""] * width)[:width] for _, row in self.rows], dtype=object)
+        self.fits = np.array([len(row) >= width - 1 and not any(row[width:]) for _, row in self.rows])
+        self.filled, self.is_number = cells != "", are_numbers(cells.ravel()).reshape(cells.shape)
+        self.is_word = ~self.is_number
+        self.is_word[self.is_word] = [cell.lower() not in _GAPS for cell in cells[self.is_word]]
+        self.has_number = self.is_number.sum(axis=1) > 0
+        if not self.has_number.any():
+            raise NoNumbersError(
+                f"{rows.source} holds no numbers. A view is a table of measurements; labels go with --labels."
+            )
+        # The later rows are surely of the body, and show what each column holds.
+        late = np.flatnonzero(
+            self.has_number & self.fits if self.has_number[self.fits].any() else self.has_number
+        )
+        self.late = late = late[len(late) // 2 :]
+        self.numeric = self.is_number[late].sum(axis=0) >= np.maximum(self.is_word[late].sum(axis=0), 1)
+        self.used = self.filled[late].any(axis=0)
+
+    def find_start(self) -> tuple[int | None, int]:
+        """Return the positions of the header, if it is one of words, and of the first row of numbers."""
+        # Titles and "key, value" lines are short. A header is as wide as the table, but for its corner.
+        n_used = self.used.sum()
+        needed = min(max(0.6 * n_used, 2), max(n_used - 1, 1))
+        wide = self.fits & (self.filled[:, self.used].sum(axis=1) >= needed)
+        n_words, n_numbers = (mask[:, self.numeric].sum(axis=1) for mask in (self.is_word, self.is_number))
+        short = np.array([len(row) < self.width for _, row in self.rows])
+        worded = (n_words >= np.maximum(n_numbers, 1)) | (short & ~self.has_number)
+        comment = np.array([row[0].startswith("#") for _, row in self.rows]) & (worded | ~wide)
+        is_data = self.fits & self.has_number & ~worded & ~comment
+        start = int((wide & is_data).argmax() if (wide & is_data).any() else self.late[0])
+        # Rows of words above the numbers may also be comments, groups of columns or units.
+        above = np.flatnonzero((wide & worded)[:start])
+        if len(plain := above[~comment[above]]):
+            return int(max(plain, key=self._distinct_names)), start
+        if len(above):
+            return int(above[-1]), start
+        while start and is_data[start - 1]:  # rows with many gaps
+            start -= 1
+        return None, start
+
+    def _distinct_names(self, row: int) -> int:
+        return len(set(self.rows[row][1]) - {""})
 
 
 def usual_width(head: list[Row]) -> int:
@@ -105,27 +135,9 @@ def body_rows(rows: Rows, layout: Layout, notes: list[str]) -> Iterator[Row]:
             notes.append(" ".join(filled))
         else:
             raise InputError(
-                f"{rows.source}: {rows.unit} {number} has {count(len(cells), 'field')}, where the others have "
-                f"{width:,}. Look there for a lost or stray separator, or for the place where the file was cut."
+                f"{rows.source}: {rows.unit} {number} has {count(len(cells), 'field')}, where the others "
+                f"have {width:,}. Look there for a lost or stray separator, or a file cut short."
             )
-
-
-def _first(mask: np.ndarray, default: int) -> int:
-    return int(mask.argmax() if mask.any() else default)
-
-
-def _header_among(
-    candidates: np.ndarray, head: list[Row], comment: np.ndarray, filled: np.ndarray, numeric: np.ndarray
-) -> int:
-    """Pick the header from the rows of words above the body, which may also be groups, units or comments."""
-    plain = candidates[~comment[candidates]]
-    if not len(plain):
-        return int(candidates[-1])
-
-    def distinct_names(row: int) -> int:
-        return min(len(set(head[row][1]) - {""}), int(numeric.sum()) + int(filled[row, ~numeric].any()))
-
-    return int(max(plain, key=lambda row: (distinct_names(row) >= numeric.sum(), distinct_names(row))))
 
 
 def _names(cells: list[str], width: int, ends_empty: bool) -> list[str]:
@@ -145,35 +157,30 @@ def _is_header(first: list[str], body: np.ndarray, decimal: str, request: Reques
         return True
     body = body[:, (body != "").any(axis=0)]
     values, is_word = (part.reshape(body.shape) for part in parse(body.ravel(), decimal))
-    corner, below = body[0, 0], body[1:, 0]
-    names, rest = values[0][~np.isnan(values[0])], values[1:, ~np.isnan(values[0])]
+    numeric = ~np.isnan(values[0])
+    names, rest = values[0, numeric], values[1:, numeric]
     distinct = len(np.unique(names)) == len(names)
+    corner, below = body[0, 0], body[1:, 0]
+    over_names = distinct and all(below) and are_whole(values[1:, 0])  # IDs are never empty or fractions
     if not corner:
-        # An empty corner stands above row names, which are never empty or fractions.
-        return (
-            distinct
-            and bool(((is_word[1:, 0]) | (values[1:, 0] % 1 == 0)).all())
-            and len({*below}) == len(below)
-        )
+        return over_names and len(set(below)) == len(below)
     if is_word[0, 0]:
-        if any(means(kind, corner) for kind in (ID_NAME, INDEX_NAME, FEATURE_NAME)):
-            return True
-        serial = all(re.search(r"\d", name) for name in below)
-        if (
-            distinct
-            and serial
-            and not re.search(r"\d", corner)
-            and (is_word[1:, 0] | (values[1:, 0] % 1 == 0)).all()
+        serial = all(map(has_digit, below)) and not has_digit(corner)
+        if (over_names and serial) or any(
+            means(kind, corner) for kind in (ID_NAME, INDEX_NAME, FEATURE_NAME)
         ):
             return True
-    if len(names) < 2 or not distinct:
-        return False
+    return distinct and len(names) >= 2 and _is_a_scale(names, rest)
+
+
+def _is_a_scale(names: np.ndarray, rest: np.ndarray) -> bool:
+    """Say whether distinct numbers are too orderly to be one more row like ``rest``."""
+    fractional = (rest > np.floor(rest)).mean()
     with np.errstate(invalid="ignore"):
-        fractional = (rest % 1 > 0).mean() > 0.5
         steps, steps_below = np.diff(names), np.diff(rest, axis=1)
     ordered_below = ((steps_below > 0).all(axis=1) | (steps_below < 0).all(axis=1)).mean()
     if names[0] in (0, 1) and (steps == 1).all():
-        return bool(fractional or (len(names) >= 4 and ordered_below < 0.1))
-    if (names % 1 == 0).all() and len(names) >= 3 and (rest % 1 > 0).mean() > 0.9:
+        return bool(fractional > 0.5 or (len(names) >= 4 and ordered_below < 0.1))
+    if are_whole(names) and len(names) >= 3 and fractional > 0.9:
         return True
     return bool(len(names) >= 8 and ((steps > 0).all() or (steps < 0).all()) and not ordered_below)

@@ -10,6 +10,8 @@ import pyarrow.compute as pc
 from viewfuse.errors import InputError
 from viewfuse.views.wording import quote
 
+Text = Sequence[str] | np.ndarray
+
 # Beside words, "none" or "-" may be a class of its own. Beside numbers it can only mean a gap.
 MISSING_TEXT = ["", "na", "n/a", "n.a.", "nan", "null", "<na>", "#n/a", "#na", "#nv", "\\n", "?", "missing"]
 MISSING_NUMBER = [*MISSING_TEXT, "none", "nil", "-nan", "#null!", ".", "..", "-", "--", "---", "–", "—"]
@@ -17,6 +19,7 @@ MISSING_NUMBER = [*MISSING_TEXT, "none", "nil", "-nan", "#null!", ".", "..", "-"
 _PLAIN = r"^[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|(?i:inf|infinity))$"
 _SPACERS = " '’\u00a0\u202f\u2009"
 _CURRENCY = "[$€£¥₹]"
+_QUANTITY = re.compile(r"(?:[<>≤≥~] ?)?[-+]?(?:\d+[.,]\d+ ?|\d+(?: |$))(?:[^\W\d_]|[°/]){0,6}")
 # So many numbers with exactly three digits after the mark, and no other number with one, are not decimals.
 _ENOUGH_THOUSANDS = 30
 
@@ -38,9 +41,9 @@ def _mask(condition: pa.Array) -> np.ndarray:
     return condition.to_numpy(zero_copy_only=False)
 
 
-def parse(cells: Sequence[str] | pa.Array, decimal: str = ".") -> tuple[np.ndarray, np.ndarray]:
+def parse(text: Text | pa.Array, decimal: str = ".") -> tuple[np.ndarray, np.ndarray]:
     """Return each cell's value or NaN, and a mask of the words: the cells that are neither number nor gap."""
-    cells = pa.array(cells, pa.string()) if not isinstance(cells, pa.Array) else cells
+    cells: pa.Array = text if isinstance(text, pa.Array) else pa.array(text, pa.string())
     values, is_word = np.full(len(cells), np.nan), np.zeros(len(cells), dtype=bool)
     left = np.arange(len(cells))
 
@@ -55,6 +58,8 @@ def parse(cells: Sequence[str] | pa.Array, decimal: str = ".") -> tuple[np.ndarr
     )
     plain = pc.match_substring_regex(swapped, _PLAIN)
     take(plain, swapped.filter(plain).cast(pa.float64()).to_numpy())
+    if not len(left):
+        return values, is_word
     cells = pc.utf8_trim_whitespace(cells)
     for spellings, value in ((MISSING_NUMBER, np.nan), (["true"], 1), (["false"], 0)):
         take(pc.is_in(pc.utf8_lower(cells), pa.array(spellings)), value)
@@ -62,6 +67,8 @@ def parse(cells: Sequence[str] | pa.Array, decimal: str = ".") -> tuple[np.ndarr
 
     lettered = _mask(pc.match_substring_regex(cells, "^[A-Za-z]"))  # most IDs, spared the work below
     cells, left = cells.filter(~lettered), left[~lettered]
+    if not len(left):
+        return values, is_word
     bare = _undecorated(cells)
     written = _mask(pc.match_substring_regex(bare, _pattern(decimal)))
     digits = pc.replace_substring_regex(bare.filter(written), rf"[^\deE+\-{decimal}]", "")
@@ -71,12 +78,23 @@ def parse(cells: Sequence[str] | pa.Array, decimal: str = ".") -> tuple[np.ndarr
     return values, is_word
 
 
-def are_numbers(cells: Sequence[str]) -> np.ndarray:
+def are_numbers(cells: Text) -> np.ndarray:
     """Return a mask of the cells that are numbers with either decimal mark."""
     array = pa.array(cells, pa.string())
     mask = ~np.isnan(parse(array)[0])
     mask[~mask] = ~np.isnan(parse(array.filter(~mask), ",")[0])
     return mask
+
+
+def are_whole(values: np.ndarray) -> bool:
+    """Say whether all values but the NaN are counting numbers, as IDs are."""
+    values = values[~np.isnan(values)]
+    return bool(((values >= 0) & (values == np.floor(values)) & np.isfinite(values)).all())
+
+
+def are_quantities(words: Text) -> bool:
+    """Say whether words are measurements that failed to parse: "12.5 kg", "<0.05", or 1,5 beside 2.5."""
+    return all(map(_QUANTITY.fullmatch, words[:100]))
 
 
 def decimal_mark(cells: np.ndarray, delimiter: str | None, source: str) -> str:

@@ -1,5 +1,6 @@
 """Deciding, for all tables together, whether the samples are rows or columns, and under which IDs."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -70,7 +71,11 @@ class Reading:
 
 def orient(grids: list[Grid], known: set[str], request: Request) -> list[Reading]:
     """Return a reading of each grid. ``known`` holds the sample IDs that other kinds of file gave."""
-    options = [_readings(grid, request) for grid in grids]
+    candidates = [id_candidates(grid, request) for grid in grids]
+    options = [
+        _readings(grid, own, _fit_to_join(grid, own, grids, candidates), request)
+        for grid, own in zip(grids, candidates, strict=True)
+    ]
     for anchor in (known, request.label_ids):
         if anchor and any(linked := _link(anchor, options)[0]):
             break
@@ -80,25 +85,41 @@ def orient(grids: list[Grid], known: set[str], request: Request) -> list[Reading
     return [found or _by_default(readings, alone) for found, readings in zip(linked, options, strict=True)]
 
 
-def _readings(grid: Grid, request: Request) -> list[Reading]:
+def _fit_to_join(
+    grid: Grid, own: list[Candidate], grids: list[Grid], everyone: list[list[Candidate]]
+) -> list[Candidate]:
+    """Return the columns that may join a table to others. Row numbers or dates would match by accident."""
+    if len(grids) == 1 or not any(candidate.is_convincing for candidate in own):
+        return own
+    others = [(other, theirs) for other, theirs in zip(grids, everyone, strict=True) if other is not grid]
+    # A column that is the only IDs of another table, or its real IDs under the same title, is no accident.
+    titles = {
+        other.title(candidate.column)
+        for other, theirs in others
+        for candidate in theirs
+        if candidate.evidence != Evidence.ROW_NUMBERS and (candidate.is_convincing or len(theirs) == 1)
+    }
+    return [it for it in own if it.is_convincing or grid.title(it.column) in titles]
+
+
+def _readings(
+    grid: Grid, candidates: list[Candidate], joining: list[Candidate], request: Request
+) -> list[Reading]:
     """Return the readings that the user and the model leave open. The transposed one comes last."""
-    candidates = id_candidates(grid, request)
     sure = [candidate for candidate in candidates if candidate.evidence != Evidence.DOUBTFUL]
     across = Reading(grid, candidates, sure[0] if sure else None, True)
     transposed = request.transposes(grid.name)
     if transposed is None and (features := request.model_features):
         best = max(candidates, key=lambda candidate: len(candidate.keys & features), default=None)
-        in_rows, in_header = (
-            len(best.keys & features) if best else 0,
-            len(features.intersection(grid.header or ())),
-        )
+        in_rows = len(best.keys & features) if best else 0
+        in_header = len(features.intersection(grid.header or ()))
         if in_rows > in_header and best and not (best.names[0].isdigit() and are_generic(list(best.names))):
             across.names, transposed = best, True
         elif in_header:
             transposed = False
     if transposed:
         return [across]
-    down = [Reading(grid, candidates, candidate, False) for candidate in (*candidates, None)]
+    down = [Reading(grid, candidates, candidate, False) for candidate in (*joining, None)]
     return down if transposed is False or grid.header is None else [*down, across]
 
 
@@ -109,9 +130,9 @@ def _link(seed: set[str], options: list[list[Reading]]) -> tuple[list[Reading | 
     for _ in range(2):  # a table may link only through a later one
         for position, readings in enumerate(options):
             if chosen[position] is None:
+                # Of readings that fit about equally, the first is the likelier.
                 fit, best = max(
-                    ((it.fit(known), it) for it in readings),
-                    key=lambda pair: round(pair[0], 1) + bool(pair[0]),
+                    ((it.fit(known), it) for it in readings), key=lambda pair: math.ceil(5 * pair[0])
                 )
                 if fit:
                     chosen[position], known = best, known if best.keys <= known else known | best.keys
@@ -171,8 +192,8 @@ def _header_holds_ids(
             return False
         raise InputError(
             f"{first.grid.source} and {second.grid.source} share both their row names (such as "
-            f"{quote(rows[0][0])}) and their column names (such as {quote(first.ids[0])}), so either could be "
-            "the samples. Say --transpose none if samples are rows, or --transpose all if they are columns."
+            f"{quote(rows[0][0])}) and their column names (such as {quote(first.ids[0])}), so either "
+            "could be the samples. Say --transpose none if samples are rows, or --transpose all if columns."
         )
     # The rows have nothing in common. They are features, unless they look more like samples whose IDs fail.
     like_samples = all(patterns) and (len(set(patterns)) == 1 or len(rows[0]) > len(first.ids))
@@ -183,9 +204,8 @@ def _by_default(readings: list[Reading], alone: bool) -> Reading:
     first = readings[0]
     if first.transposed:
         return first
-    reading = Reading(
-        first.grid, first.candidates, unaided_choice(first.grid, first.candidates, alone), False
-    )
+    names = unaided_choice(first.grid, [reading.names for reading in readings if reading.names], alone)
+    reading = Reading(first.grid, first.candidates, names, False)
     if alone and readings[-1].transposed and means(FEATURE_NAME, reading.corner):
         first.grid.notices.append(
             f"{first.grid.source}: each {quote(reading.corner)} is taken as a sample. "

@@ -20,15 +20,15 @@ def read_parquet(file: File, request: Request) -> Contents:
     """Return the file's one table. A column of equally long lists, such as an embedding, is spread out."""
     if not request.wants(file.name):
         return Contents()
-    builder, header = None, []
+    builder = None
     parquet = _open(file.path)
     size = max(1024, _BATCH_CELLS // max(parquet.metadata.num_columns, 64))
     for batch in parquet.iter_batches(size, use_threads=False):
-        header, columns = _columns(batch, parquet.schema_arrow, file.path)
+        header, columns = _columns(batch, parquet.schema_arrow, builder.n_rows if builder else 0, file.path)
         if builder is None:
             is_text = np.array([not _is_numeric(column.type) for column in columns])
-            exact = exact_columns(header, is_text, request)
-            exact = [at for at in exact if not pa.types.is_floating(columns[at].type) or at == 0]
+            leading = [at for at, column in enumerate(columns[:3]) if not pa.types.is_floating(column.type)]
+            exact = exact_columns(header, is_text, leading, request)
             is_text[exact] = True
             builder = GridBuilder(
                 str(file), parquet.metadata.num_rows, len(columns), exact, request.decimal or "."
@@ -46,7 +46,7 @@ def read_parquet(file: File, request: Request) -> Contents:
 def parquet_rows(path: Path) -> Rows:
     """Return a small file, of labels or metadata, as text under its header."""
     parquet = _open(path)
-    header, columns = _columns(parquet.read().combine_chunks().to_batches()[0], parquet.schema_arrow, path)
+    header, columns = _columns(parquet.read().combine_chunks().to_batches()[0], parquet.schema_arrow, 0, path)
     rows = zip(*(column.to_pylist() for column in columns), strict=True)
     cells = [header, *(list(map(cell_text, row)) for row in rows)]
     return Rows(str(path), cells, len(cells))
@@ -62,11 +62,17 @@ def _open(path: Path) -> pq.ParquetFile:
     return parquet
 
 
-def _columns(batch: pa.RecordBatch, schema: pa.Schema, path: Path) -> tuple[list[str], list[pa.Array]]:
-    """Return names and columns, with the index that pandas stores last, or only describes, in front."""
+def _columns(
+    batch: pa.RecordBatch, schema: pa.Schema, offset: int, path: Path
+) -> tuple[list[str], list[pa.Array]]:
+    """Return names and columns, with the index that pandas stores last in front."""
     index = (schema.pandas_metadata or {}).get("index_columns", [])
     pairs = sorted(zip(batch.schema.names, batch.columns, strict=True), key=lambda pair: pair[0] not in index)
     names, columns = [], []
+    for span in index:  # a RangeIndex is only described
+        if isinstance(span, dict) and (span["name"], span["start"], span["step"]) != (None, 0, 1):
+            names.append(str(span["name"] or ""))
+            columns.append(pa.array(span["start"] + span["step"] * np.arange(offset, offset + len(batch))))
     for name, column in pairs:
         if pa.types.is_nested(column.type) and _is_numeric(getattr(column.type, "value_type", pa.string())):
             lengths = column.value_lengths().unique() if hasattr(column, "value_lengths") else []

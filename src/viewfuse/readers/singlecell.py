@@ -43,7 +43,7 @@ def _element(node: Any, path: Path) -> Any:
         from anndata.io import read_elem
     except ImportError as error:
         raise InputError(
-            f'Reading {path} needs the single-cell extra. Run pip install ".[singlecell]" in the viewfuse clone.'
+            f'{path} needs the single-cell extra. Run pip install ".[singlecell]" in the viewfuse clone.'
         ) from error
     require_readable(node, path)
     return checked_sparse(read_elem(node), str(path))

@@ -5,11 +5,12 @@ import csv
 import gzip
 import io
 import lzma
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, compress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import charset_normalizer
 import pyarrow as pa
@@ -20,7 +21,7 @@ from viewfuse.readers.numbers import MISSING_NUMBER, are_numbers
 from viewfuse.readers.rows import Row, Rows
 from viewfuse.views.limits import MAX_LINE_BYTES, require_shape, require_unpackable
 
-_UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ": lzma.open}
+_UNPACKERS: dict[bytes, Any] = {rb"\x1f\x8b": gzip.open, rb"BZh\d1AY": bz2.open, rb"\xfd7zXZ": lzma.open}
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _DELIMITERS = "\t;,| "  # in order of preference
 _NOT_TABLES = {
@@ -32,7 +33,7 @@ _NOT_TABLES = {
     "version https://git-lfs": "a Git LFS pointer, not the data. Run git lfs pull",
 }
 _BLOCK = 1 << 20
-_SNIFFED_LINES = 200
+_SNIFFED_LINES = 1_000
 _SNIFFED_CHARACTERS = 2_000
 _WIDEST_FOR_ARROW = 5_000  # beyond this, its cost for each column outweighs its speed
 
@@ -45,7 +46,7 @@ class TextRows(Rows):
         sample, n_lines = self._survey()
         self.encoding = _encoding(sample, path)
         with self._text() as text:
-            lines = [line for _ in range(_SNIFFED_LINES) if (line := _start_of_line(text)).strip()]
+            lines = list(_starts_of_lines(text))
         _require_table(lines, path)
         delimiter, self.width = _delimiter(lines)
         super().__init__(str(path), [], n_lines, delimiter, "line")
@@ -94,7 +95,7 @@ class TextRows(Rows):
     def _opener(self) -> Any:
         with self.path.open("rb") as file:
             start = file.read(8)
-        return next((opener for magic, opener in _UNPACKERS.items() if start.startswith(magic)), open)
+        return next((opener for magic, opener in _UNPACKERS.items() if re.match(magic, start)), open)
 
     def _text(self) -> IO[str]:
         return io.TextIOWrapper(self._opener()(self.path, "rb"), self.encoding, newline="")
@@ -137,11 +138,16 @@ def _encoding(sample: bytes, path: Path) -> str:
     return match.encoding.replace("utf_8", "utf_8_sig")
 
 
-def _start_of_line(text: IO[str]) -> str:
-    start = rest = text.readline(_SNIFFED_CHARACTERS)
-    while rest and rest[-1] not in "\r\n":
-        rest = text.readline(_BLOCK)
-    return start
+def _starts_of_lines(text: IO[str]) -> Iterator[str]:
+    """Yield the beginning of each of the first lines that hold anything."""
+    n_long = 0
+    for _ in range(_SNIFFED_LINES):
+        line = text.readline()
+        n_long += len(line) > 10 * _SNIFFED_CHARACTERS
+        if line.strip() and n_long <= 20:
+            yield line[:_SNIFFED_CHARACTERS]
+        elif n_long > 20:
+            return
 
 
 def _require_table(lines: list[str], path: Path) -> None:
@@ -158,28 +164,38 @@ def _reader(lines: Iterable[str], delimiter: str) -> Any:
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
+class _Cut(NamedTuple):
+    """How well a delimiter cuts some lines. The greater tuple is the better cut."""
+
+    n_digits: int  # characters in the cells that are numbers
+    n_even: int  # rows of the usual width
+    n_numbers: int
+    width: int
+
+
 def _delimiter(lines: list[str]) -> tuple[str, int]:
     """Return the delimiter that cuts the most text into numbers and even rows, and those rows' width."""
     lines = [line for line in lines if not line.startswith("#")] or lines
-    lines = lines[len(lines) // 2 :][-30:]  # clear of any title
-    whole = max(map(len, lines)) < _SNIFFED_CHARACTERS
-    scores = {",": (0, 0, 1)}
-    for delimiter in _DELIMITERS:
-        rows = [next(_reader([line], delimiter)) for line in lines]
-        width = Counter(map(len, rows)).most_common(1)[0][0]
-        even = [row for row in rows if len(row) == width or not whole]
-        if width < 2:
-            continue
-        cells = list(chain.from_iterable(even))
-        numbers = [
-            cell.strip() for cell, is_number in zip(cells, are_numbers(cells), strict=True) if is_number
-        ]
-        score = (sum(map(len, numbers)), len(even), width)
-        # Names such as "Sample 1" hold spaces, so spaces need more to show than any other delimiter does.
-        if delimiter == " " and (rival := max(scores.values()))[1]:
-            tabbed = "\t" in scores and scores["\t"][0] >= score[0] / 2
-            if (tabbed and scores["\t"][1] >= 0.8 * len(even)) or (rival[0] and len(numbers) < 2 * len(even)):
-                continue
-        scores[delimiter] = score
-    best = max(sorted(scores, key=_DELIMITERS.index), key=lambda delimiter: scores[delimiter][:2])
-    return best, max(scores[best][2], 2)
+    body = lines[len(lines) // 2 :][-30:]  # clear of any title
+    cuts = {delimiter: cut for delimiter in _DELIMITERS if (cut := _cut(body, delimiter)).width > 1}
+    # Names such as "Sample 1" hold spaces, so spaces need more to show than any other delimiter does.
+    if spaces := cuts.get(" "):
+        several = spaces.n_numbers > spaces.n_even
+        for delimiter, cut in cuts.items():
+            if delimiter != " " and cut.n_even >= 0.8 * len(body):
+                decimal_commas = delimiter == "," and (several or "," not in lines[0])
+                if not (decimal_commas or (several and not cut.n_numbers)):
+                    del cuts[" "]
+                    break
+    best = max(cuts, key=lambda delimiter: cuts[delimiter][:2], default=",")
+    return best, cuts[best].width if cuts else 2
+
+
+def _cut(lines: list[str], delimiter: str) -> _Cut:
+    rows = [next(_reader([line], delimiter)) for line in lines]
+    width = Counter(map(len, rows)).most_common(1)[0][0]
+    if max(map(len, lines)) < _SNIFFED_CHARACTERS:  # lines that were cut short are uneven
+        rows = [row for row in rows if len(row) == width]
+    cells = [cell.strip() for row in rows for cell in row]
+    numbers = list(compress(cells, are_numbers(cells)))
+    return _Cut(sum(map(len, numbers)), len(rows), len(numbers), width)

@@ -3,10 +3,13 @@
 import re
 import warnings
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from viewfuse.readers.vocabulary import has_digit
 
 _SUMS = (
     "(?:grand |sub|sub-|column |col |row )?(?:totals?|sums?)|summe|gesamt|totale|totaal|somme|suma|合计|合計"
@@ -15,7 +18,7 @@ _OTHERS = r"mean|average|avg|median|sd|std|stdev|st\.? ?dev|std\.? ?dev|standard
 _SURE = rf"(?i)^(?:{_SUMS}|{_OTHERS})\s*(?:[:.]|\(.*\))?$|^(?:grand total|sub-?total)\b"
 # These may as well be a sample's name, so the values must bear them out.
 _POSSIBLE = re.compile(rf"(?i)(?:{_SUMS}|{_OTHERS}|min|max|minimum|maximum|count|n|all|overall)\b")
-_STATISTICS: list[Callable[..., np.ndarray]] = [
+_STATISTICS: list[Callable[..., Any]] = [
     np.nansum,
     np.nanmean,
     np.nanmedian,
@@ -46,33 +49,29 @@ def find_totals(
         filled = columns[np.isfinite(values[row, columns]) & (values[row, columns] != 0)]
         checked = filled[:: max(1, len(filled) // _CHECKED_COLUMNS)]
         others = rows[~np.isin(rows, [*suspects, row])]
-        if row in suspects:
-            statistics = _STATISTICS
-        elif len(checked) >= 2 and len(others) >= 5:  # without a name to go by, chance must be ruled out
-            statistics = _STATISTICS[:1] if name(row) or len(checked) < 3 else _STATISTICS[:2]
-        else:
-            continue
-        if len(checked) and len(others) > 1:
-            rest = values[np.ix_(others, checked)]
-            if _summarises(values[row, checked], rest, statistics, strict=row not in suspects):
-                found.append(int(row))
+        # Without a name to go by, chance must be ruled out.
+        unnamed = len(checked) >= 2 and len(others) >= 5 and not has_digit(name(row))
+        if len(checked) and len(others) > 1 and (row in suspects or unnamed):
+            test = _summarises if row in suspects else _sums_up
+            with warnings.catch_warnings():
+                warnings.simplefilter(
+                    "ignore", RuntimeWarning
+                )  # empty or infinite columns just fail to match
+                if test(values[row, checked], values[np.ix_(others, checked)]):
+                    found.append(int(row))
     return found
 
 
-def _summarises(
-    row: np.ndarray, rest: np.ndarray, statistics: list[Callable[..., np.ndarray]], strict: bool
-) -> bool:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", RuntimeWarning)  # empty or infinite columns just fail to match
-        # A total is rounded, and may have been summed before the cells were.
-        spread = np.nanstd(rest[:1000], axis=0)
-        for statistic in statistics:
-            expected = statistic(rest, axis=0)
-            error = np.abs(row - expected)
-            if strict:
-                close = (error <= 0.01 * spread) & (spread > 0) & ((rest != 0).sum(axis=0) > 1)
-            else:
-                close = error <= 0.05 * spread + 0.005 * np.abs(expected)
-            if close.all() if strict else close.mean() > 0.7:
-                return True
-    return False
+def _summarises(row: np.ndarray, rest: np.ndarray) -> bool:
+    """Say whether most of ``row`` is one statistic of ``rest``, allowing for rounding."""
+    slack = 0.05 * np.nanstd(rest, axis=0)
+    return any(
+        (np.abs(row - it(rest, axis=0)) <= slack + 0.005 * np.abs(row)).mean() > 0.7 for it in _STATISTICS
+    )
+
+
+def _sums_up(row: np.ndarray, rest: np.ndarray) -> bool:
+    """Say whether all of ``row`` is the sum of ``rest``, beyond what chance would give."""
+    error = np.abs(row - np.nansum(rest, axis=0))
+    close = error <= 0.01 * np.nanmedian(np.abs(rest[:1000]), axis=0) + 1e-9 * np.abs(row)
+    return bool((close & ((rest != 0).sum(axis=0) > 1)).all())

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 
 _SAMPLE = (
     "sample|patient|subject|participant|individual|donor|specimen|case|cell|cell ?line|barcode|animal|mouse|"
@@ -14,18 +15,19 @@ _FEATURE = (
 _KEY = "ids?|identifier|names?|no|nr|num|number|code|key|barcode|symbol"
 
 
-def _matcher(pattern: str) -> "re.Pattern[str]":
-    return re.compile(f"(?:{pattern})$")
+def _matcher(pattern: str) -> re.Pattern[str]:
+    return re.compile(f"^(?:{pattern})$")
 
 
 SAMPLE_NAME = _matcher(f"(?:{_SAMPLE})s?(?: ?(?:{_KEY}))?")
 FEATURE_NAME = _matcher(f"(?:{_FEATURE})s?(?: ?(?:{_KEY}))?|symbol|id ref|ensembl.*|entrez.*")
 ID_NAME = _matcher(
     rf"(?:.* )?(?:ids?|identifier|barcode|uuid)|id .*|(?:{_SAMPLE})(?: ?(?:{_KEY}))?|(?:{_FEATURE}) ?id|"
-    "samples|names?|no|nr|key|[eiprs]id|mrn|seqn|u?subjid|accession"
+    "samples|obs names|names?|no|nr|key|[eiprs]id|mrn|seqn|u?subjid|accession"
 )
 # What pandas, R and spreadsheets call a column of row names or row numbers.
 INDEX_NAME = _matcher(r"|unnamed 0(?: 1)?|index|idx|level 0|index level 0|row(?: ?(?:names?|number|no))?")
+COUNTER_NAME = _matcher("no|nr")
 LABEL_NAME = _matcher(
     r"(?:true |class |ground truth )?(?:labels?|class(?:es)?)|true ?labels?|targets?|clusters?|subtypes?|"
     r"ground ?truth|truth|gt|gnd"
@@ -39,15 +41,28 @@ _GENERIC = re.compile(
     re.IGNORECASE,
 )
 _ACCESSION = re.compile(r"ENS[A-Z]+\d|cg\d|rs\d|hsa[-.]|[NX][MPR]_\d|ILMN_|chr\w+[:_-]\d|\d+\w*_at$")
+_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
+_LONGEST = 60
 _JUDGED = 200
 
 
-def means(kind: "re.Pattern[str]", name: str) -> bool:
+def means(kind: re.Pattern[str], name: str) -> bool:
     """Say whether ``name`` is of that kind, however it is cased and punctuated: PatientID, patient_id."""
-    if len(name) > 60:
-        return False
-    spaced = re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
-    return bool(kind.match(spaced.strip().lower()))
+    return len(name) <= _LONGEST and bool(kind.match(_words(name)))
+
+
+def which_mean(kind: re.Pattern[str], names: Sequence[str]) -> list[int]:
+    """Return the positions of the names that are of that kind."""
+    return [at for at, name in enumerate(names) if not name[-2:].isdigit() and means(kind, name)]
+
+
+@lru_cache(maxsize=1 << 16)
+def _words(name: str) -> str:
+    return _BREAK.sub(" ", name).strip().lower()
+
+
+def has_digit(name: str) -> bool:
+    return any(map(str.isdigit, name))
 
 
 def are_generic(names: Sequence[str]) -> bool:

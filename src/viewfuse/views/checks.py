@@ -48,7 +48,7 @@ def _as_array(values: Any, what: str) -> np.ndarray:
     if isinstance(values, np.memmap):
         return values
     if isinstance(values, np.ma.MaskedArray) and values.dtype.kind in "biuf":
-        return values.astype(np.result_type(values.dtype, np.float32)).filled(np.nan)
+        return np.ma.filled(values.astype(np.result_type(values.dtype, np.float32)), np.nan)
     try:
         array = np.asarray(values)
         return array.astype(np.float64) if array.dtype == object else array

@@ -44,7 +44,7 @@ def as_views(X: Any, view_columns: Mapping[str, Any] | None = None) -> Views:
         return in_order_of(_join(X.mod), X.obs_names)
     if isinstance(X, Mapping):
         return _join(X)
-    if isinstance(X, list | tuple) and (not X or any(map(_is_matrix, X[:1] + X[-1:]))):
+    if isinstance(X, list | tuple) and (not X or any(map(_is_matrix, (X[0], X[-1])))):
         return _join({default_name(position): view for position, view in enumerate(X)})
     if isinstance(X, pd.DataFrame) and X.index.dtype.kind in "iu" and not X.index.is_unique:
         X = X.reset_index(drop=True)  # concatenated or resampled rows, which need no join
@@ -64,8 +64,8 @@ def as_table(name: str, values: Any, source: str | None = None) -> Table:
     if not isinstance(values, pd.DataFrame):
         return Table(name, source, values)
     matrix, kept, notices = measurements(values, source, lambda row: f"sample {quote(values.index[row])}")
-    features = index_ids(values.columns)
-    features = None if isinstance(features, range) else features[kept]
+    columns = index_ids(values.columns)
+    features = None if isinstance(columns, range) else columns[kept]
     return Table(name, source, matrix, index_ids(values.index), features, notices=notices)
 
 

@@ -65,8 +65,8 @@ def match_rows(
     n_samples = ours if isinstance(ours, int) else len(ours)
     if len(theirs) != n_samples:
         raise InputError(
-            f"Found {count(len(theirs), 'row')} in {source}, for {count(n_samples, 'sample')}. Unless both have "
-            "sample IDs, they are matched by position, so the numbers must agree."
+            f"Found {count(len(theirs), 'row')} in {source}, for {count(n_samples, 'sample')}. Unless "
+            "both have sample IDs, they are matched by position, so the numbers must agree."
         )
     one_sided = isinstance(ours, np.ndarray) or isinstance(theirs, np.ndarray)
     notices = [f"Matched {source} to the samples by position, since only one of the two has sample IDs."]

@@ -29,8 +29,8 @@ def require_unpackable(n_bytes: int, file_size: int, what: str) -> None:
     """Refuse a small file that unpacks to a huge one."""
     if n_bytes > max(ALWAYS_UNPACKED, MAX_UNPACKING * file_size):
         raise InputError(
-            f"{what} unpacks to at least {gigabytes(n_bytes)}, and the limit is {MAX_UNPACKING} times its size. "
-            "If it really holds such data, save it uncompressed or as a sparse matrix."
+            f"{what} unpacks to at least {gigabytes(n_bytes)}, and the limit is {MAX_UNPACKING} times its "
+            "size. If it really holds such data, save it uncompressed or as a sparse matrix."
         )
 
 

@@ -120,8 +120,8 @@ class Schema:
             ]
             raise InputError(
                 f"Cannot tell which of the model's views {quote(spare[0])} is, by its name or its "
-                f"{count(views.matrices[spare[0]].shape[1], 'column')}. The model expects {', '.join(wanted)}. "
-                "Name it after one of them (NAME=FILE, or the key of a dict), or leave it out."
+                f"{count(views.matrices[spare[0]].shape[1], 'column')}. The model expects "
+                f"{', '.join(wanted)}. Give it such a name (NAME=FILE, or a dict's key), or leave it out."
             )
         if spare:
             notices.append(f"Left out {some(spare)}: the model was not trained on such a view.")

@@ -1,0 +1,110 @@
+"""Damaged files, the wrong kind of file, and files that would not fit."""
+
+import gzip
+import pickle
+import subprocess
+import sys
+import zipfile
+
+import h5py
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from scipy import io
+
+from viewfuse import InputError
+from viewfuse.readers import read
+from viewfuse.views import limits
+
+
+def write_hdf5(table, path):
+    with h5py.File(path, "w", userblock_size=512) as file:
+        file.create_dataset("X", data=table.to_numpy().T, compression="gzip")
+
+
+WRITERS = {
+    "x.csv.gz": lambda table, path: table.to_csv(path),
+    "x.xlsx": lambda table, path: table.to_excel(path),
+    "x.parquet": lambda table, path: table.to_parquet(path),
+    "x.mat": lambda table, path: io.savemat(path, {"X": table.to_numpy()}, do_compression=True),
+    "x73.mat": write_hdf5,
+    "x.npz": lambda table, path: np.savez_compressed(path, x=table.to_numpy()),
+    "x.npy": lambda table, path: np.save(path, table.to_numpy()),
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+@pytest.mark.parametrize("kept", [0, 0.01, 0.5])
+def test_a_file_that_was_cut_short(base, tmp_path, name, kept):
+    path = tmp_path / name
+    WRITERS[name](base[0]["a"], path)
+    path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
+    with pytest.raises(InputError, match=f"{name} is (damaged|empty)"):
+        read(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("x.csv", np.random.default_rng(0).bytes(5000), "not a kind of file"),
+        ("x.csv", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not a kind of file"),
+        ("x.csv", b"<!DOCTYPE html>\n<html>404</html>\n", "HTML"),
+        ("x.json", b"[[1, 2],\n [3, 4]]", "JSON"),
+        ("x.mtx", b"%%MatrixMarket matrix coordinate real general\n2 2 1\n1 1 5\n", "Matrix Market"),
+        ("x.pkl", pickle.dumps([1]), "pickle"),
+        ("x.rds", gzip.compress(b"X\n\0\0"), "write.csv"),
+        ("x.h5mu", b"id,x\na,1\n", "damaged"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_the_wrong_kind_of_file(tmp_path, name, content, message):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(InputError, match=f"{name} is .*{message}"):
+        read(tmp_path / name)
+
+
+def test_paths_that_are_not_files(tmp_path):
+    (tmp_path / "protein.csv").touch()
+    with pytest.raises(InputError, match=r"protien.csv does not exist.*protein.csv"):
+        read(tmp_path / "protien.csv")
+    with pytest.raises(InputError, match="is a folder"):
+        read(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["x.csv.gz", "x.parquet", "x.mat", "x73.mat", "x.npz"])
+def test_a_small_file_that_unpacks_too_far(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(limits, "ALWAYS_UNPACKED", 10_000)
+    monkeypatch.setattr(limits, "MAX_UNPACKING", 20)
+    WRITERS[name](
+        pd.DataFrame(np.zeros((20_000, 2))).set_axis(["s"] * 20_000).add_prefix("x"), tmp_path / name
+    )
+    with pytest.raises(InputError, match=f"{name} unpacks to"):
+        read(tmp_path / name)
+
+
+def test_files_that_only_declare_a_huge_size(tmp_path):
+    with h5py.File(tmp_path / "x.mat", "w", userblock_size=512) as file:
+        file.create_dataset("X", shape=(10**6, 10**6), dtype="f8", chunks=(10, 10))
+    with zipfile.ZipFile(tmp_path / "x.npz", "w") as archive, archive.open("x.npy", "w") as member:
+        header = {"descr": "<f8", "fortran_order": False, "shape": (10**6, 10**6)}
+        np.lib.format.write_array_header_1_0(member, header)
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["XFD1048576"] = 1
+    book.save(tmp_path / "x.xlsx")
+    for name in ("x.mat", "x.npz", "x.xlsx"):
+        with pytest.raises(InputError, match=f"{name}.* unpacks to"):
+            read(tmp_path / name)
+
+
+def test_a_table_that_cannot_fit_in_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "free_memory", lambda: 10**7)
+    (tmp_path / "x.csv").write_text(("1," * 2999 + "2\n") * 3000)
+    with pytest.raises(InputError, match=r"x.csv needs about 0.1 GB of memory"):
+        read(tmp_path / "x.csv")
+
+
+def test_reading_imports_no_torch(base, tmp_path):
+    base[0]["a"].to_csv(tmp_path / "a.csv")
+    script = "import sys, viewfuse; viewfuse.read(sys.argv[1]); sys.exit('torch' in sys.modules)"
+    subprocess.run([sys.executable, "-c", script, tmp_path / "a.csv"], check=True)
