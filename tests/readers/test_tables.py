@@ -301,3 +301,45 @@ def test_a_wide_table(save):
         "g"
     )
     assert_holds(read(save(table.to_csv(sep="\t"))), table)
+
+
+@pytest.mark.parametrize("names", [range(3), range(1990, 1993), range(100, 600, 100)])
+def test_numbers_as_the_names_of_columns_of_counts(save, names):
+    counts = np.random.default_rng(0).poisson(30, size=(26, len(names)))
+    table = pd.DataFrame(counts, index=list("abcdefghijklmnopqrstuvwxyz"), columns=list(map(str, names)))
+    assert_holds(read(save(table.rename_axis("country").to_csv())), table)
+
+
+def test_a_first_row_that_may_be_either_is_refused(save):
+    rows = np.random.default_rng(0).choice(9999, size=(30, 4), replace=False)
+    path = save(with_cell(pd.DataFrame(rows), 0, 0, None).to_csv(index=False, header=False))
+    with pytest.raises(InputError, match="--header or --no-header"):
+        read(path)
+    assert read(path, header=False).matrices["a"].shape == (30, 4)
+
+
+def test_headers_and_comments_as_numpy_writes_them(a, tmp_path):
+    np.savetxt(tmp_path / "a.txt", a, header=" ".join(a.columns))
+    assert list(read(tmp_path / "a.txt").feature_names["a"]) == list(a.columns)
+    np.savetxt(tmp_path / "a.txt", a.iloc[:, :4].abs().round(), header="my data set")
+    assert read(tmp_path / "a.txt").matrices["a"].shape == (120, 4)
+
+
+def test_a_series_matrix_from_geo(a, save):
+    titles = "\t".join(["!Sample_title", *(f"tumour {name}" for name in a.index)])
+    table = a.T.rename_axis("ID_REF").to_csv(sep="\t")
+    assert_holds(
+        read(save(f"!Series_title\tx\n{titles}\n{table}!series_matrix_table_end\n"), transpose=True), a
+    )
+
+
+def test_tables_side_by_side_in_different_orders_are_refused(a, save):
+    with pytest.raises(InputError, match="columns 1 and 12, in different orders"):
+        read(save(pd.concat([a.reset_index(), a[::-1].reset_index()], axis=1).to_csv(index=False)))
+
+
+def test_the_first_decimal_comma_comes_late(save):
+    start = "id;x;y\n" + "".join(f"S{i};0;1\n" for i in range(1500))
+    assert only(read(save(start + "T;1,500;2\n"))).x["T"] == 1.5
+    with pytest.raises(InputError, match=r'line 1502 has "1\.5".*--decimal'):
+        read(save(start + "T;1.5;2\n"))

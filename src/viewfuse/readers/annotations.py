@@ -189,12 +189,11 @@ def _is_title(column: np.ndarray) -> bool:
     """Say whether a column's first cell is its name, where the number of rows doesn't settle that."""
     if column[0] in column[1:]:
         return False
+    if is_named_as_labels(column[0]):
+        return True
     _, is_word = parse(column[:1000])
-    return (
-        is_named_as_labels(column[0])
-        or column[0] in ("x", "group", "type")
-        or (is_word[0] and not is_word[1:].any())
-    )
+    classes_recur = len(column) > 10 and pd.Series(column[1:]).value_counts().min() > 1
+    return bool(is_word[0] and (classes_recur or not is_word[1:].any()))
 
 
 def _rows(path: Path, kind: str, column: str | None) -> Rows:

@@ -8,8 +8,8 @@ import pandas as pd
 
 from viewfuse.errors import InputError
 from viewfuse.readers.classes import is_named_as_labels
-from viewfuse.readers.identity import Evidence
-from viewfuse.readers.numbers import are_quantities
+from viewfuse.readers.identity import Candidate, Evidence
+from viewfuse.readers.numbers import are_numbers, are_quantities
 from viewfuse.readers.orientation import Reading
 from viewfuse.readers.request import Request
 from viewfuse.readers.totals import find_totals, named_as_totals
@@ -53,12 +53,20 @@ class _Cleaner:
         spare = [
             it for it in reading.candidates if it is not reading.names and it.evidence != Evidence.DOUBTFUL
         ]
+        if reading.names:
+            self._refuse_tables_side_by_side(reading.names, spare)
         self._drop_columns([it.column for it in spare], "of text, IDs or row numbers")
         if reading.transposed:
             self._transpose(reading)
         elif reading.names:
             self.ids = self.grid.text(reading.names.column)
             self.numbered = reading.names.evidence == Evidence.ROW_NUMBERS
+            column = reading.names.column
+            is_guess = reading.names.evidence in (Evidence.CONTENT, Evidence.DOUBTFUL)
+            is_unnamed = self.grid.header and not self.grid.header[column]
+            if is_guess and not is_unnamed and not self.grid.words_in_column[column]:
+                title = quote(self.grid.title(column))
+                self.notices.append(f"{self.grid.source}: took the numbers in column {title} as sample IDs.")
 
     def run(self) -> Cleaned:
         grid = self.grid
@@ -93,6 +101,16 @@ class _Cleaner:
         self.columns = (grid.numbers_in_column + grid.words_in_column > 0) | titled
         if self.request.schema and not grid.header and len(self.columns) in self.request.schema.widths:
             self.columns[:] = True  # among a few new samples, a whole column may be missing
+
+    def _refuse_tables_side_by_side(self, names: Candidate, spare: list[Candidate]) -> None:
+        grid = self.grid
+        for other in spare:
+            is_twin = grid.title(other.column) == grid.title(names.column) and other.keys & names.keys
+            if is_twin and not np.array_equal(other.names, names.names):
+                raise InputError(
+                    f"{grid.source} lists the samples in columns {names.column + 1} and {other.column + 1}, "
+                    "in different orders. If these are two tables side by side, save each on its own."
+                )
 
     def _drop_asked_columns(self) -> None:
         request = self.request
@@ -216,6 +234,12 @@ class _Cleaner:
     def _stray(self, word: int) -> InputError:
         grid = self.grid
         row, column = grid.word_rows[word], grid.word_columns[word]
+        if are_numbers([grid.words[word]])[0]:
+            return InputError(
+                f"{grid.source}: {grid.where(row)} has {quote(grid.words[word])} in column "
+                f"{quote(grid.title(column))}, with another decimal mark than the first rows suggest. "
+                "Use one mark throughout, and name it with --decimal."
+            )
         return stray_word(grid.source, grid.where(row), grid.title(column), grid.words[word])
 
     def _drop_numbers_that_measure_nothing(self) -> None:
@@ -240,7 +264,9 @@ class _Cleaner:
         if alone or not (whole[self.columns].all() and (values == 0).mean() > 0.5):
             classes = [at for at in self._titled(LABEL_NAME) if whole[at]]
             if alone and any(map(is_named_as_labels, (grid.name, grid.title(int(self.columns.argmax()))))):
-                classes = np.flatnonzero(whole).tolist()
+                classes = [
+                    at for at in np.flatnonzero(whole).tolist() if 2 * len(set(values[:, at])) <= len(values)
+                ]
             self.had_classes = bool(classes)
             self._drop_columns(classes, "of classes, which --labels can score the result against")
             codes = [at for at in self._titled(ID_NAME) if whole[at] and _CODE.search(grid.title(at))]

@@ -57,7 +57,7 @@ def opened(path: Path) -> Iterator[str]:
         raise InputError(f"{path} cannot be opened: {error.strerror}. Check its permissions.") from error
     except MemoryError as error:
         raise InputError(f"{path} does not fit in memory. Use a part of it.") from error
-    except Exception as error:  # the libraries raise a dozen types between them, and document none
+    except Exception as error:  # the libraries raise a dozen types between them
         raise InputError(
             f"{path} is damaged, or is not the {kind} file that it seems: {error}. Save or download it again."
         ) from error

@@ -179,6 +179,8 @@ def read_grid(rows: Rows, name: str, request: Request) -> Grid:
         return next(islice(body_rows(rows, layout, []), row, None))[0]
 
     grid = builder.finish(name, layout.header, place, rows.unit)
+    if layout.header is None and request.header is None:
+        grid.notices.append(f"{rows.source} has no header: {rows.unit} {layout.skip + 1} is taken as data.")
     if notes:
         grid.notices.append(f"{rows.source}: left out {rows.unit}s that hold no measurements: {some(notes)}.")
     return grid

@@ -9,8 +9,9 @@ import numpy as np
 from viewfuse.errors import InputError
 from viewfuse.readers.numbers import MISSING_NUMBER, are_numbers, are_whole, decimal_mark, parse
 from viewfuse.readers.request import Request
-from viewfuse.readers.rows import Row, Rows
+from viewfuse.readers.rows import COMMENT, Row, Rows
 from viewfuse.readers.vocabulary import FEATURE_NAME, ID_NAME, INDEX_NAME, has_digit, means
+from viewfuse.views.ids import row_numbers
 from viewfuse.views.wording import count
 
 _GAPS = frozenset(MISSING_NUMBER)
@@ -41,7 +42,9 @@ def find_layout(rows: Rows, request: Request) -> Layout:
     decimal = request.decimal or decimal_mark(body[:, head.numeric], rows.delimiter, rows.source)
     if request.header is False:
         top, start = None, start if top is None else top
-    elif top is None and (request.header or _is_header(head.rows[start][1], body, decimal, request)):
+    elif top is None and (
+        request.header or _is_header(head.rows[start], body, decimal, rows.source, request)
+    ):
         top = start
     if top is None:
         header, skip = None, head.rows[start][0] - 1
@@ -90,14 +93,14 @@ class _Head:
         n_words, n_numbers = (mask[:, self.numeric].sum(axis=1) for mask in (self.is_word, self.is_number))
         short = np.array([len(row) < self.width for _, row in self.rows])
         worded = (n_words >= np.maximum(n_numbers, 1)) | (short & ~self.has_number)
-        comment = np.array([row[0].startswith("#") for _, row in self.rows]) & (worded | ~wide)
+        comment = np.array([row[0].startswith(COMMENT) for _, row in self.rows]) & (worded | ~wide)
         is_data = self.fits & self.has_number & ~worded & ~comment
         start = int((wide & is_data).argmax() if (wide & is_data).any() else self.late[0])
         # Rows of words above the numbers may also be comments, groups of columns or units.
         above = np.flatnonzero((wide & worded)[:start])
         if len(plain := above[~comment[above]]):
             return int(max(plain, key=self._distinct_names)), start
-        if len(above):
+        if len(above) and not short[above[-1]]:
             return int(above[-1]), start
         while start and is_data[start - 1]:  # rows with many gaps
             start -= 1
@@ -109,7 +112,7 @@ class _Head:
 
 def usual_width(head: list[Row]) -> int:
     """Return the number of cells that the rows of the body have."""
-    rows = [cells for _, cells in head if not cells[0].startswith("#")] or [cells for _, cells in head]
+    rows = [cells for _, cells in head if not cells[0].startswith(COMMENT)] or [cells for _, cells in head]
     widths = Counter(map(len, rows))
     # Weighted by cells, so that many lines of title don't outvote a few of data.
     return max(widths, key=lambda width: (widths[width] * width, width))
@@ -125,7 +128,7 @@ def body_rows(rows: Rows, layout: Layout, notes: list[str]) -> Iterator[Row]:
             yield number, cells
             continue
         filled = [cell for cell in cells if cell.strip()]
-        if not filled or filled[0].lstrip().startswith("#"):
+        if not filled or filled[0].lstrip().startswith(COMMENT):
             continue
         if len(cells) > width and not "".join(cells[width:]).strip():
             yield number, cells[:width]
@@ -149,8 +152,9 @@ def _names(cells: list[str], width: int, ends_empty: bool) -> list[str]:
     return names[:width]
 
 
-def _is_header(first: list[str], body: np.ndarray, decimal: str, request: Request) -> bool:
+def _is_header(row: Row, body: np.ndarray, decimal: str, source: str, request: Request) -> bool:
     """Say whether a first row of numbers names the columns: wavelengths, years, numeric IDs or 0, 1, 2."""
+    number, first = row
     if len(body) < 2:
         return False
     if len(first) < body.shape[1] or 2 * len(request.model_features.intersection(first)) > len(first):
@@ -162,25 +166,41 @@ def _is_header(first: list[str], body: np.ndarray, decimal: str, request: Reques
     distinct = len(np.unique(names)) == len(names)
     corner, below = body[0, 0], body[1:, 0]
     over_names = distinct and all(below) and are_whole(values[1:, 0])  # IDs are never empty or fractions
-    if not corner:
-        return over_names and len(set(below)) == len(below)
-    if is_word[0, 0]:
-        serial = all(map(has_digit, below)) and not has_digit(corner)
-        if (over_names and serial) or any(
-            means(kind, corner) for kind in (ID_NAME, INDEX_NAME, FEATURE_NAME)
-        ):
-            return True
-    return distinct and len(names) >= 2 and _is_a_scale(names, rest)
+    if distinct and _is_a_scale(names, rest):
+        return True
+    if corner:
+        serial = over_names and all(map(has_digit, below)) and not has_digit(corner)
+        titled = any(means(kind, corner) for kind in (ID_NAME, INDEX_NAME, FEATURE_NAME))
+        return bool(is_word[0, 0]) and (serial or titled)
+    if not over_names or len(set(below)) < len(below):
+        return False
+    if is_word[1:, 0].any() or row_numbers(below) or (are_whole(names) and not are_whole(np.abs(rest))):
+        return True
+    if are_whole(names):
+        raise InputError(
+            f"{source}: row {number} has an empty cell and then whole numbers, so it may be the header or a "
+            "sample with a gap. Say --header or --no-header."
+        )
+    return False
 
 
 def _is_a_scale(names: np.ndarray, rest: np.ndarray) -> bool:
     """Say whether distinct numbers are too orderly to be one more row like ``rest``."""
-    fractional = (rest > np.floor(rest)).mean()
+    fractional = (rest > np.floor(rest)).mean() if rest.size else 0
+    if len(names) < 2:
+        return list(names) == [0] and fractional == 1 and len(rest) >= 10
     with np.errstate(invalid="ignore"):
         steps, steps_below = np.diff(names), np.diff(rest, axis=1)
-    ordered_below = ((steps_below > 0).all(axis=1) | (steps_below < 0).all(axis=1)).mean()
-    if names[0] in (0, 1) and (steps == 1).all():
-        return bool(fractional > 0.5 or (len(names) >= 4 and ordered_below < 0.1))
-    if are_whole(names) and len(names) >= 3 and fractional > 0.9:
-        return True
-    return bool(len(names) >= 8 and ((steps > 0).all() or (steps < 0).all()) and not ordered_below)
+    even, even_below = (steps == steps[0]).all(), (steps_below == steps[0]).all(axis=1).mean()
+    if even and names[0] in (0, 1) and steps[0] == 1:  # as pandas numbers its columns
+        return bool(fractional > 0.5 or (len(rest) >= 10 and (rest == names).all(axis=1).mean() < 0.01))
+    unlikely = fractional > 0.5 and (1 - fractional) ** len(names) < 1e-4  # that a row of data is all whole
+    if are_whole(names) and len(names) >= 3 and (unlikely or (even and _are_years(names))):
+        return not even_below
+    ordered_below = ((steps_below > 0).all(axis=1) | (steps_below < 0).all(axis=1)).any()
+    ordered = len(names) >= 8 and ((steps > 0).all() or (steps < 0).all()) and not ordered_below
+    return bool(ordered or (even and len(names) >= 5 and not even_below))
+
+
+def _are_years(names: np.ndarray) -> bool:
+    return bool(names.min() >= 1800 and names.max() <= 2100)

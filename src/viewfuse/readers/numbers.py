@@ -108,8 +108,9 @@ def decimal_mark(cells: np.ndarray, delimiter: str | None, source: str) -> str:
     if only_point or only_comma:
         return "." if only_point >= only_comma else ","
     differs = (np.abs(by_point) > np.abs(by_comma)) | (np.abs(by_point) < np.abs(by_comma))
+    usual = "," if delimiter == ";" else "."
     if not differs.any() or delimiter in (",", None):
-        return "."
+        return usual
     # Every mark has three digits after it, as in 1,234. Thousands stand among small whole numbers.
     example = cells.ravel()[differs.argmax()]
     mark, other = (",", ".") if "," in example else (".", ",")
@@ -117,7 +118,6 @@ def decimal_mark(cells: np.ndarray, delimiter: str | None, source: str) -> str:
     mixed = (whole.any(axis=0) & differs.reshape(cells.shape).any(axis=0)).any()
     if mixed and differs.sum() >= _ENOUGH_THOUSANDS:
         return other
-    usual = "," if delimiter == ";" else "."
     if mark == usual or (mark == "." and not mixed):
         return mark
     raise InputError(

@@ -7,6 +7,8 @@ import pyarrow as pa
 
 Row = tuple[int, list[str]]  # its number in the file, from 1, and its cells
 
+COMMENT = ("#", "!")  # GEO's files use the second
+
 _HEAD_ROWS = 1_000
 _HEAD_CELLS = 30_000
 _LEAST_HEAD_ROWS = 6

@@ -18,7 +18,7 @@ import pyarrow.csv
 
 from viewfuse.errors import InputError
 from viewfuse.readers.numbers import MISSING_NUMBER, are_numbers
-from viewfuse.readers.rows import Row, Rows
+from viewfuse.readers.rows import COMMENT, Row, Rows
 from viewfuse.views.limits import MAX_LINE_BYTES, require_shape, require_unpackable
 
 _UNPACKERS: dict[bytes, Any] = {rb"\x1f\x8b": gzip.open, rb"BZh\d1AY": bz2.open, rb"\xfd7zXZ": lzma.open}
@@ -32,6 +32,7 @@ _NOT_TABLES = {
     "%PDF": "a PDF, not a table. Save it as CSV",
     "version https://git-lfs": "a Git LFS pointer, not the data. Run git lfs pull",
 }
+_HASH = re.compile("^# +")  # belongs to the first name of a header, and is no column
 _BLOCK = 1 << 20
 _SNIFFED_LINES = 1_000
 _SNIFFED_CHARACTERS = 2_000
@@ -160,7 +161,7 @@ def _require_table(lines: list[str], path: Path) -> None:
 
 def _reader(lines: Iterable[str], delimiter: str) -> Any:
     if delimiter == " ":
-        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+        lines = (_HASH.sub("#", line.replace("\t", " ").strip()) + "\n" for line in lines)
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
@@ -175,7 +176,7 @@ class _Cut(NamedTuple):
 
 def _delimiter(lines: list[str]) -> tuple[str, int]:
     """Return the delimiter that cuts the most text into numbers and even rows, and those rows' width."""
-    lines = [line for line in lines if not line.startswith("#")] or lines
+    lines = [line for line in lines if not line.startswith(COMMENT)] or lines
     body = lines[len(lines) // 2 :][-30:]  # clear of any title
     cuts = {delimiter: cut for delimiter in _DELIMITERS if (cut := _cut(body, delimiter)).width > 1}
     # Names such as "Sample 1" hold spaces, so spaces need more to show than any other delimiter does.
