@@ -108,3 +108,17 @@ def test_reading_imports_no_torch(base, tmp_path):
     base[0]["a"].to_csv(tmp_path / "a.csv")
     script = "import sys, viewfuse; viewfuse.read(sys.argv[1]); sys.exit('torch' in sys.modules)"
     subprocess.run([sys.executable, "-c", script, tmp_path / "a.csv"], check=True)
+
+
+def test_one_long_text_in_many_cells(tmp_path, monkeypatch):
+    notes = pd.Categorical(["x" * 30_000] * 20_000)
+    pd.DataFrame({"x": np.arange(20_000), "note": notes}).to_parquet(tmp_path / "x.parquet")
+    with pytest.raises(InputError, match=r"x\.parquet unpacks to"):
+        read(tmp_path / "x.parquet")
+    monkeypatch.setattr(limits, "free_memory", lambda: 10**7)
+    cells = "".join(f'<row><c r="A{row}" t="s"><v>0</v></c></row>' for row in range(1, 20_000))
+    with zipfile.ZipFile(tmp_path / "x.xlsx", "w") as archive:
+        archive.writestr("xl/sharedStrings.xml", f"<sst><si><t>{notes[0]}</t></si></sst>")
+        archive.writestr("xl/worksheets/sheet1.xml", f"<worksheet><sheetData>{cells}</sheetData></worksheet>")
+    with pytest.raises(InputError, match=r"x\.xlsx.* needs about 0\.6 GB"):
+        read(tmp_path / "x.xlsx")

@@ -111,3 +111,10 @@ def test_indexing_keeps_everything_in_line(base):
         assert (list(part.sample_ids), list(part.labels), part.names) == (["S039", "S040"], [0, 1], ["b"])
         np.testing.assert_array_equal(part.matrices["b"], base[0]["b"][39:41])
     assert list(as_views(np.ones((5, 2)))[3:].sample_ids) == ["3", "4"]
+
+
+@pytest.mark.parametrize("ids", [None, range(1000, 1120)])
+def test_frames_whose_ids_were_left_in_a_column_are_not_joined_out_of_order(base, ids):
+    a, b = (table if ids is None else table.set_axis(pd.Index(ids, name="id")) for table in base[0].values())
+    with pytest.raises(InputError, match=r"set_index\('id'\)"):
+        as_views([a.reset_index(), b[::-1].reset_index()])

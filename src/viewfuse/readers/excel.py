@@ -4,6 +4,7 @@ import re
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import IO
 
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
@@ -66,17 +67,27 @@ def _require_room(path: Path) -> None:
     packed = path.stat().st_size
     with zipfile.ZipFile(path) as archive:
         require_unpackable(sum(member.file_size for member in archive.infolist()), packed, str(path))
+        longest = 0
         for member in archive.namelist():
-            if "worksheets/" not in member:
-                continue
-            last_column, last_row = b"A", 1
-            with archive.open(member) as xml:
-                while block := xml.read(1 << 24):
-                    if found := _FILLED_CELL.findall(block):
-                        columns, rows = map(set, zip(*found, strict=True))
-                        last_column = max(last_column, *columns, key=lambda letters: (len(letters), letters))
-                        last_row = max(last_row, *map(int, rows))
-            width = sum((letter - 64) * 26**power for power, letter in enumerate(reversed(last_column)))
-            what = f"{path}, with cells as far as {last_column.decode()}{last_row},"
-            require_unpackable(8 * width * last_row, packed, what)
-            require_memory(_BYTES_PER_CELL * width * last_row, what)
+            if member.endswith("sharedStrings.xml"):  # each text is stored once, however many cells show it
+                longest = max(map(len, archive.read(member).split(b"si>")))
+        for member in archive.namelist():
+            if "worksheets/" in member:
+                with archive.open(member) as xml:
+                    corner, n_cells, n_texts = _extent(xml)
+                what = f"{path}, with cells as far as {corner},"
+                require_unpackable(8 * n_cells, packed, what)
+                require_memory(_BYTES_PER_CELL * n_cells + longest * n_texts, what)
+
+
+def _extent(xml: IO[bytes]) -> tuple[str, int, int]:
+    """Return a sheet's far corner, the cells up to there, and how many show a shared text."""
+    last_column, last_row, n_texts = b"A", 1, 0
+    while block := xml.read(1 << 24):
+        n_texts += block.count(b't="s"')
+        if found := _FILLED_CELL.findall(block):
+            columns, rows = map(set, zip(*found, strict=True))
+            last_column = max(last_column, *columns, key=lambda letters: (len(letters), letters))
+            last_row = max(last_row, *map(int, rows))
+    width = sum((letter - 64) * 26**power for power, letter in enumerate(reversed(last_column)))
+    return f"{last_column.decode()}{last_row}", width * last_row, n_texts

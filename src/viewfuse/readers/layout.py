@@ -31,7 +31,7 @@ class Layout:
     width: int
     decimal: str
     wordy: np.ndarray  # (width,) True for columns that hold words
-    leading: list[int]  # the first columns that hold anything, unless that is fractions
+    leading: list[int]  # those of the first columns whose numbers could be IDs
 
 
 def find_layout(rows: Rows, request: Request) -> Layout:
@@ -53,9 +53,11 @@ def find_layout(rows: Rows, request: Request) -> Layout:
         ends_empty = not head.filled[start:, -1].any()
         header, skip = _names(head.rows[top][1], head.width, ends_empty), head.rows[top][0]
     wordy = head.is_word[start:][head.fits[start:]].any(axis=0)
-    first = np.flatnonzero(head.used)[:_LEADING].tolist()
-    whole = [at for at in first if are_whole(parse(head.cells[start:, at], decimal)[0])]
-    return Layout(header, skip, head.width, decimal, wordy, whole)
+    first, *others = np.flatnonzero(head.used)[:_LEADING].tolist()
+    body = head.cells[start:]
+    varied = [first, *(at for at in others if 2 * len(set(body[:, at])) > len(body))]
+    leading = [at for at in varied if are_whole(parse(body[:, at], decimal)[0])]
+    return Layout(header, skip, head.width, decimal, wordy, leading)
 
 
 class _Head:

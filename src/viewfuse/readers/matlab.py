@@ -82,7 +82,9 @@ def _from_hdf5(node: Any, path: Path) -> Any:
         return np.empty((0, 0))
     stored = node[()]  # with its axes reversed, since MATLAB's arrays are column-major
     if h5py.check_ref_dtype(node.dtype):
-        return _cell([_from_hdf5(node.file[reference], path) for reference in stored.ravel()])
+        items = [node.file[reference] for reference in stored.ravel()]
+        read = {item: _from_hdf5(item, path) for item in set(items)}  # once each, however often it is listed
+        return _cell([read[item] for item in items])
     if kind == "char":
         return np.array([row.astype("<u2").tobytes().decode("utf-16-le").strip() for row in stored.T])
     return np.asarray(stored).T

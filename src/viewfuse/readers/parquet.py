@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from viewfuse.errors import InputError
@@ -59,7 +60,18 @@ def _open(path: Path) -> pq.ParquetFile:
     size = max(8 * n_values, sum(group.total_byte_size for group in groups))
     require_unpackable(size, path.stat().st_size, str(path))
     require_memory(size, f"Reading {path}")
+    # A text is stored once for all the rows that have it, so it can be measured before it is spread out.
+    texts = [field.name for field in parquet.schema_arrow if _is_string(field.type)]
+    for column in pq.ParquetFile(path, read_dictionary=texts).read(texts, use_threads=False).columns:
+        for chunk in column.chunks:
+            size += pc.sum(pc.binary_length(chunk.dictionary).take(chunk.indices)).as_py() or 0
+    require_unpackable(size, path.stat().st_size, str(path))
     return parquet
+
+
+def _is_string(kind: pa.DataType) -> bool:
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    return kind in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 
 
 def _columns(

@@ -11,7 +11,7 @@ from scipy import sparse
 from viewfuse.errors import InputError, unknown
 from viewfuse.views.checks import as_matrix, as_slice
 from viewfuse.views.core import Views
-from viewfuse.views.frames import index_ids, measurements
+from viewfuse.views.frames import index_ids, measurements, refuse_ids_in_a_column
 from viewfuse.views.ids import as_text
 from viewfuse.views.table import Table, join
 from viewfuse.views.wording import quote
@@ -98,6 +98,7 @@ def _is_matrix(item: Any) -> bool:
 
 
 def _join(named: Mapping[Any, Any]) -> Views:
+    refuse_ids_in_a_column({name: it for name, it in named.items() if isinstance(it, pd.DataFrame)})
     return join([as_table(str(name), values) for name, values in named.items()])
 
 

@@ -1,6 +1,7 @@
 """Telling a DataFrame's measurements from its other columns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,26 @@ def index_ids(index: pd.Index) -> np.ndarray | range:
     if isinstance(index, pd.RangeIndex) and (index.start, index.step, index.name) == (0, 1, None):
         return range(len(index))
     return as_text(index)
+
+
+def refuse_ids_in_a_column(frames: Mapping[Any, pd.DataFrame]) -> None:
+    """Refuse frames that would be joined by row number, although a column shows that their orders differ."""
+    numbered = [(name, frame) for name, frame in frames.items() if isinstance(frame.index, pd.RangeIndex)]
+    for (left_name, left), (right_name, right) in pairwise(numbered):
+        # IDs are text, or whole numbers in the first column.
+        suspects = [
+            name
+            for at, (name, dtype) in enumerate(left.dtypes.items())
+            if dtype.kind in ("O" if at else "Oiu")
+        ]
+        for column in right.columns.intersection(suspects):
+            ours, theirs = as_text(left[[column]].iloc[:, 0]), as_text(right[[column]].iloc[:, 0])
+            distinct = len(set(ours)) == len(ours) >= 10 and len(set(theirs)) == len(theirs)
+            if distinct and 2 * len(set(ours) & set(theirs)) > len(ours) and not np.array_equal(ours, theirs):
+                raise InputError(
+                    f"Views {quote(left_name)} and {quote(right_name)} list their samples differently in "
+                    f"column {quote(column)}. DataFrames are joined by index: call set_index({column!r})."
+                )
 
 
 def is_text(n_words: Any, n_numbers: Any) -> Any:
