@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from viewfuse.cli import options
-from viewfuse.cli.terminal import notice, say, show_table
+from viewfuse.cli.terminal import mention_compact, notice, say, show_table
 from viewfuse.datasets.catalogue import CATALOGUE
 from viewfuse.methods import METHODS
 
@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from viewfuse.benchmark import Run
     from viewfuse.views import Views
 
-_LONG_MINUTES = 2
 _SETS_HELP = (
     "Names from --list, or labelled files. With none, every experiment of both papers on their own sets."
 )
@@ -68,7 +67,7 @@ def benchmark(
         data, experiments, methods, seeds=seeds, compact=compact, settings=chosen, only_published=not sets
     )
     if not compact:
-        _mention_compact(runs, data)
+        mention_compact(_cpu_minutes(runs, data))
 
     records = []
     try:
@@ -91,14 +90,10 @@ def _names(given: list[str] | None) -> list[str]:
     return [name.strip() for item in given or () for name in item.split(",") if name.strip()]
 
 
-def _mention_compact(runs: "list[Run]", sets: "dict[str, Views]") -> None:
+def _cpu_minutes(runs: "list[Run]", sets: "dict[str, Views]") -> float:
     minutes = 0.0
     for run in runs:
         if run.method in METHODS and hasattr(model := run.estimator(), "cpu_minutes"):
             views = sets[run.dataset]
             minutes += model.cpu_minutes(len(views), [matrix.shape[1] for matrix in views.matrices.values()])
-    if minutes >= _LONG_MINUTES:
-        notice(
-            f"At the papers' sizes, all {len(runs)} runs take about {minutes:,.0f} minutes on this CPU. "
-            "--compact is several times faster."
-        )
+    return minutes

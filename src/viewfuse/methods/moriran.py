@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from copy import deepcopy
 from itertools import combinations
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import torch
 from torch import Tensor, nn
@@ -13,11 +13,12 @@ from torch.nn.functional import normalize
 from viewfuse.errors import InputError
 from viewfuse.estimator import Inputs, Rule, Snapshot, flag, optional, real, sequence_of, whole
 from viewfuse.methods.published import Gains, PublishedMethod, n_weights
-from viewfuse.nn import ResidualFusion, SoftAssignment, class_loss, instance_loss, mlp
-from viewfuse.training import Phase, Record
+from viewfuse.nn import ResidualFusion, SoftAssignment, Whitening, class_loss, instance_loss, mlp
+from viewfuse.training import Checkpoints, Phase, Record
 
 _ASSIGNMENT_HIDDEN = 256
 _PROTOTYPES_WITHOUT_K = 32
+_WHITENING_ROWS = 10_000
 
 
 class _Network(nn.Module):
@@ -28,6 +29,7 @@ class _Network(nn.Module):
         self.fusion = ResidualFusion(len(encoders), width)
         self.projector = mlp([width, 4 * width, width])
         self.assignment = SoftAssignment(width, _ASSIGNMENT_HIDDEN, n_prototypes)
+        self.whitening = Whitening(width)
 
     def forward(self, views: Sequence[Tensor]) -> Tensor:
         """Return the fused code z followed by each view's code h: (batch, 1 + views, width)."""
@@ -69,6 +71,9 @@ class MORIRAN(PublishedMethod):
         tau of Eq. 6.
     n_prototypes : int or None
         The number of soft labels. None means ``n_clusters``, or 32 if that is "auto".
+    whitening : float
+        The embedding is z, centred, with each principal axis divided by its standard deviation to this power,
+        at unit length. With 0 it is z itself at unit length. Training does not depend on it.
     n_restarts : int
         Train this many times and keep the lowest final loss. The paper's protocol has 5.
     epochs : int
@@ -104,6 +109,7 @@ class MORIRAN(PublishedMethod):
         "asymmetric_class": flag,
         "redundancy_weight": real(),
         "n_prototypes": optional(whole(2, 2**16)),
+        "whitening": real(0, 1),
         "n_restarts": whole(),
     }
 
@@ -121,6 +127,7 @@ class MORIRAN(PublishedMethod):
         redundancy_weight: float = 5e-3,
         temperature: float = 0.07,
         n_prototypes: int | None = None,
+        whitening: float = 0.5,
         n_restarts: int = 1,
         epochs: int = 100,
         max_steps: int | None = None,
@@ -150,6 +157,7 @@ class MORIRAN(PublishedMethod):
         self.redundancy_weight = redundancy_weight
         self.temperature = temperature
         self.n_prototypes = n_prototypes
+        self.whitening = whitening
         self.n_restarts = n_restarts
         self.epochs = epochs
         self.max_steps = max_steps
@@ -244,9 +252,20 @@ class MORIRAN(PublishedMethod):
     def _class_loss(self, scores: Tensor) -> Tensor:
         return class_loss(scores, _pairs(scores.shape[1], self.asymmetric_class), self.temperature)
 
+    def _train(self, inputs: Inputs, in_order: Inputs) -> Checkpoints | None:
+        """Train, then even out z: the losses see it only through heads, and leave its scales to chance."""
+        checkpoints = super()._train(inputs, in_order)
+        if self.whitening:
+            network = cast(_Network, self.network_)
+            blocks = (view.split(self.batch_size) for view in inputs[:_WHITENING_ROWS].views)
+            with torch.no_grad():
+                fused = [network(network.gains(block))[:, 0] for block in zip(*blocks, strict=True)]
+            network.whitening.fit(torch.cat(fused), self.whitening)
+        return checkpoints
+
     def _encode(self, network: _Network, inputs: Inputs) -> tuple[Tensor, list[Tensor]]:
         fused, *codes = network(network.gains(inputs.views)).unbind(1)
-        return normalize(fused), codes
+        return normalize(network.whitening(fused)), codes
 
     def _work(self, widths: list[int]) -> list[tuple[int, int]]:
         code = self.code_width

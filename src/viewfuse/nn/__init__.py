@@ -12,6 +12,7 @@ from viewfuse.nn.layers import Dropout, Linear, mlp
 from viewfuse.nn.precision import full_precision
 from viewfuse.nn.reconstruction import reconstruction_loss
 from viewfuse.nn.residual_fusion import ResidualFusion
+from viewfuse.nn.whitening import Whitening
 
 __all__ = [
     "DSHF",
@@ -21,6 +22,7 @@ __all__ = [
     "RCBlock",
     "ResidualFusion",
     "SoftAssignment",
+    "Whitening",
     "akcl_loss",
     "average_neighbor_graph",
     "class_loss",
