@@ -56,7 +56,9 @@ def along_a_line(rng):
 @case
 def levels_of_whole_numbers(rng):
     truth = groups(40, 40, 40)
-    return [rng.normal(50 + 70 * truth[:, None], 6, (120, w)).round().astype(np.uint8) for w in (10, 6)], truth
+    return [
+        rng.normal(50 + 70 * truth[:, None], 6, (120, w)).round().astype(np.uint8) for w in (10, 6)
+    ], truth
 
 
 @case

@@ -1,7 +1,17 @@
 """From an embedding to clusters, and from clusters to a rule that places one sample."""
 
 from viewfuse.clustering.centres import Centres
-from viewfuse.clustering.kmeans import kmeans, membership
-from viewfuse.clustering.repair import Links, repair
+from viewfuse.clustering.hierarchy import Hierarchy, prefer_islands
+from viewfuse.clustering.kmeans import between, kmeans, membership
+from viewfuse.clustering.repair import cross_view_links, repair
 
-__all__ = ["Centres", "Links", "kmeans", "membership", "repair"]
+__all__ = [
+    "Centres",
+    "Hierarchy",
+    "between",
+    "cross_view_links",
+    "kmeans",
+    "membership",
+    "prefer_islands",
+    "repair",
+]

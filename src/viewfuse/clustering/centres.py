@@ -53,7 +53,9 @@ class Centres:
 
         def brier(log_temperature: float) -> float:
             chances = _softmin(distances, scale * np.exp(log_temperature))
-            return np.square(chances).sum() - 2 * np.take_along_axis(chances, theirs, axis=1).mean(axis=1).sum()
+            return (
+                np.square(chances).sum() - 2 * np.take_along_axis(chances, theirs, axis=1).mean(axis=1).sum()
+            )
 
         best = minimize_scalar(brier, bounds=(-5, 2), method="bounded", options={"xatol": 0.05})
         return replace(self, temperature=scale * float(np.exp(best.x)))

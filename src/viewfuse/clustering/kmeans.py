@@ -22,4 +22,13 @@ def kmeans(points: np.ndarray, k: int, seed: int, starts: int = 10) -> KMeans:
 
 def membership(labels: np.ndarray, k: int) -> sparse.csr_array:
     """Return the 0/1 matrix of shape (n_samples, k) that marks each sample's cluster."""
-    return sparse.csr_array((np.ones(len(labels), np.float32), labels, np.arange(len(labels) + 1)), (len(labels), k))
+    return sparse.csr_array(
+        (np.ones(len(labels), np.float32), labels, np.arange(len(labels) + 1)), (len(labels), k)
+    )
+
+
+def between(graph: sparse.csr_array, labels: np.ndarray, k: int | None = None) -> np.ndarray:
+    """Return the total weight of the edges between each pair of clusters, and within each on the diagonal."""
+    k = k or labels.max() + 1
+    pairs = np.repeat(labels * k, np.diff(graph.indptr)) + labels[graph.indices]
+    return np.bincount(pairs, graph.data, k * k).reshape(k, k)

@@ -4,6 +4,7 @@ import hashlib
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -14,7 +15,7 @@ from sklearn.utils import check_random_state
 from torch import nn
 
 from viewfuse import __version__, distributed, modelfile
-from viewfuse.clustering import Centres, Links, kmeans
+from viewfuse.clustering import Centres, kmeans
 from viewfuse.errors import InputError, ViewfuseWarning, unknown
 from viewfuse.estimator import storage
 from viewfuse.estimator.inputs import Inputs, rows_with
@@ -33,7 +34,12 @@ Snapshot = Callable[[], tuple[np.ndarray, list[np.ndarray]]]
 
 MAX_CLUSTERS = 10_000
 _GRAPH_SIZE = 20_000  # the most samples that neighbours are searched among, which bounds that quadratic step
-_DIAGNOSIS_SIZE = 2000
+_DIAGNOSIS_SIZE = 1500
+
+
+def _warn(notices: list[str]) -> None:
+    for notice in notices:
+        warnings.warn(notice, ViewfuseWarning, stacklevel=3)
 
 
 class MultiViewClusterer(Placer):
@@ -118,11 +124,10 @@ class MultiViewClusterer(Placer):
         """Return the samples to learn from."""
         return inputs
 
-    def _settle(self, network: Any, inputs: Inputs) -> None:
-        """Store in the network's buffers whatever `_encode` needs to know of the training samples."""
-
-    def _partition(self, embedding: np.ndarray, links: Callable[[], Links], k: int, seed: int) -> Centres:
-        """Cluster the embedding. ``links()`` gives the samples' graphs, for a method that wants them."""
+    def _partition(
+        self, inputs: Inputs, embedding: np.ndarray, codes: list[np.ndarray], k: int, seed: int
+    ) -> Centres:
+        """Cluster the embedding of these samples, which are in random order."""
         return Centres(kmeans(embedding, k, seed).cluster_centers_[None])
 
     def set_params(self, **params: Any) -> Self:
@@ -166,15 +171,19 @@ class MultiViewClusterer(Placer):
         prepared = Inputs.collect(sample, {name: result for name, (_, result) in fitted.items()}, device)
         inputs = replace(prepared, n_groups=k or 1)[self._sample(np.arange(len(prepared)), None)]
         weighing = self._weigh(inputs, k)
-        self.view_weights_, self.notices_ = weighing or (dict.fromkeys(views.names, 1 / len(views.names)), [])
-        for notice in self.notices_:
-            warnings.warn(notice, ViewfuseWarning, stacklevel=2)
+        self.view_weights_, self.view_notices_ = weighing or (
+            dict.fromkeys(views.names, 1 / len(views.names)),
+            [],
+        )
+        _warn(self.view_notices_)
         inputs = self._informative(inputs.weighted(self.view_weights_))
 
-        self._train(inputs, prepared.weighted(self.view_weights_))
+        checkpoints = self._train(inputs, prepared.weighted(self.view_weights_))
         if weighing is None:
             self.view_weights_ = self._influence(inputs[:_DIAGNOSIS_SIZE])
         self._cluster(views, inputs, k, prepared.weighted(self.view_weights_) if everyone else None)
+        if checkpoints:
+            checkpoints.clear()
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
@@ -194,28 +203,35 @@ class MultiViewClusterer(Placer):
     def diagnose(self, X: Any) -> Diagnosis:
         """Judge whether the training data ``X`` hold groups, and how firmly each cluster stands."""
         views, k = self._matched(X), self.n_clusters_
-        labels = self.labels_ if len(getattr(self, "labels_", ())) == len(views) else self.predict(views)
-        rows = stability.representatives(labels, _DIAGNOSIS_SIZE, self.seed_)
-        sample = views[rows]
+        guide = self.labels_ if len(getattr(self, "labels_", ())) == len(views) else self.predict(views)
+        sample = views[stability.representatives(guide, _DIAGNOSIS_SIZE, self.seed_)]
+        sample = sample[self._usable_rows(sample)]
+        labels = self._place(sample, None)[0].labels
         everything = replace(Inputs.of(sample, self.preparation_, self._device()), n_groups=k)
         separation = {
-            name: stability.view_separation(array[has], labels[rows][has], k)
+            name: stability.view_separation(array[has], labels[has], k)
             for name, array, has in zip(everything.names, everything.arrays, everything.has.T, strict=True)
         }
         inputs = everything.weighted(self.view_weights_)
         known = inputs.has.any(axis=1)
-        inputs, labels = inputs[known], labels[rows][known]
+        inputs, labels = inputs[known], labels[known]
         found = self._structure(self._informative(inputs))
         embedding, codes = self._embed(inputs)
-        links = Links.of(inputs.neighbors, codes, inputs.has, inputs.device)
 
         def cluster(some: np.ndarray, seed: int) -> np.ndarray:
-            centres = self._partition(embedding[some], lambda: links.among(some), min(k, len(some)), seed)
+            centres = self._partition(
+                inputs[some], embedding[some], [x[some] for x in codes], min(k, len(some)), seed
+            )
             return centres.distances(embedding[some]).argmin(axis=1)
 
         firmness = stability.stability(labels, k, cluster, self.seed_)
         return Diagnosis(
-            found.verdict, found.explanation, found.separation, found.chance, firmness, pd.DataFrame(separation)
+            found.verdict,
+            found.explanation,
+            found.separation,
+            found.chance,
+            firmness,
+            pd.DataFrame(separation),
         )
 
     def save(self, path: str | Path) -> None:
@@ -235,14 +251,18 @@ class MultiViewClusterer(Placer):
 
     def _checked_k(self, n_clusters: Any, n_samples: int) -> int | None:
         if n_samples < 2:
-            raise InputError(f"There {'is 1 sample' if n_samples else 'are no samples'} to cluster. Give at least 2.")
+            raise InputError(
+                f"There {'is 1 sample' if n_samples else 'are no samples'} to cluster. Give at least 2."
+            )
         if not COMMON_RULES["n_clusters"].accepts(n_clusters):
             raise InputError(f"n_clusters must be {COMMON_RULES['n_clusters'].wanted}, not {n_clusters!r}.")
         most = min(n_samples, self.max_samples or n_samples, MAX_CLUSTERS)
         k = None if isinstance(n_clusters, str) else int(n_clusters)
         least = k if k is not None else self.k_range[0] if self.k_range else 1
         if not 1 <= least <= most:
-            raise InputError(f"Cannot make k = {least} clusters of {n_samples:,} samples. Choose k from 1 to {most:,}.")
+            raise InputError(
+                f"Cannot make k = {least} clusters of {n_samples:,} samples. Choose k from 1 to {most:,}."
+            )
         return k
 
     def _draw_seed(self) -> int:
@@ -259,23 +279,18 @@ class MultiViewClusterer(Placer):
         angles = [self.preparation_[name].angles for name in sample.names]
         return structure.measure(sample.balanced, sample.has, angles, self.seed_)
 
-    def _train(self, inputs: Inputs, in_order: Inputs) -> None:
+    def _train(self, inputs: Inputs, in_order: Inputs) -> Checkpoints | None:
         """Train from each restart's seed, and keep the network whose last loss is lowest."""
         if len(inputs) < 2:
             raise InputError("Fewer than 2 samples have a view with any weight. Check view_weights.")
         with torch.device("meta"):
             n_weights = sum(p.numel() for p in self._blank_network().parameters())
         require_memory(16 * n_weights, f"Training a network of {n_weights:,} weights")
-        checkpoints = Checkpoints(self.checkpoint_dir, self._fingerprint(inputs)) if self.checkpoint_dir else None
+        checkpoints = (
+            Checkpoints(self.checkpoint_dir, self._fingerprint(inputs)) if self.checkpoint_dir else None
+        )
 
-        def settle() -> None:
-            with torch.no_grad():
-                self._settle(self.network_, inputs)
-
-        def snapshot() -> tuple[np.ndarray, list[np.ndarray]]:
-            settle()
-            return self._embed(in_order)
-
+        snapshot = partial(self._embed, in_order)
         callback, best = self.callback, None
         for seed in range(self.seed_, self.seed_ + getattr(self, "n_restarts", 1)):
             with seeded(seed, inputs.device):
@@ -294,9 +309,7 @@ class MultiViewClusterer(Placer):
                 best = history, self.network_
         assert best is not None
         self.history_, self.network_ = best
-        settle()
-        if checkpoints:
-            checkpoints.clear()
+        return checkpoints
 
     def _blank_network(self) -> nn.Module:
         return self._network([step.width for step in self._used().values()], self.network_k_)
@@ -317,28 +330,32 @@ class MultiViewClusterer(Placer):
         embedding, moves = self._embed(inputs)[0], []
         for position in range(len(inputs.names)):
             arrays = [np.roll(x, 1, axis=0) if at == position else x for at, x in enumerate(inputs.arrays)]
-            moves.append(float(np.square(self._embed(replace(inputs, arrays=arrays))[0] - embedding).sum()) + 1e-9)
+            moves.append(
+                float(np.square(self._embed(replace(inputs, arrays=arrays))[0] - embedding).sum()) + 1e-9
+            )
         return {name: move / sum(moves) for name, move in zip(inputs.names, moves, strict=True)}
 
     def _cluster(self, views: Views, inputs: Inputs, k: int | None, prepared: Inputs | None) -> None:
         """Find the clusters among ``inputs`` and place all ``views``, which may be ``prepared`` already."""
         graphed = inputs if len(inputs) <= _GRAPH_SIZE else inputs[:_GRAPH_SIZE]
         embedding, codes = self._embed(graphed)
-        links: list[Links] = []
-
-        def get_links() -> Links:
-            links[:] = links or [Links.of(graphed.neighbors, codes, graphed.has, graphed.device)]
-            return links[0]
-
-        self.k_evidence_ = {} if k else choose_k.evidence(embedding, get_links(), self.k_range, self.seed_)
-        k = k or max(self.k_evidence_, key=self.k_evidence_.__getitem__)
-        centres = self._partition(embedding, get_links, min(k, len(embedding)), self.seed_)
+        self.k_evidence_, notices = {}, []
+        if k is None:
+            self.k_evidence_ = choose_k.evidence(
+                embedding, graphed.joined, graphed.graph, self.k_range, self.seed_
+            )
+            k = max(self.k_evidence_, key=self.k_evidence_.__getitem__)
+            if self.k_range and 2 < k in self.k_range and self.k_range[0] < self.k_range[1]:
+                notices.append(
+                    f"The best number of clusters, {k}, is at the edge of the range given. Try a wider one."
+                )
+        centres = self._partition(graphed, embedding, codes, min(k, len(embedding)), self.seed_)
         found = centres.distances(embedding).argmin(axis=1)
         filled, found = np.unique(found, return_inverse=True)
         if len(filled) < k:
-            notice = f"The samples are too alike for {k} clusters, so there are {len(filled)}."
-            warnings.warn(notice, ViewfuseWarning, stacklevel=3)
-            self.notices_ = [*self.notices_, notice]
+            notices.append(f"The samples are too alike for {k} clusters, so there are {len(filled)}.")
+        self.notices_ = self.view_notices_ + notices
+        _warn(notices)
         self.centres_ = Centres(centres.points[:, filled]).calibrated(embedding, graphed.neighbors)
         self.envelope_ = Envelope.of(graphed.arrays, graphed.has, graphed.reach, found, len(filled))
         self._adopt(views, prepared)

@@ -7,9 +7,10 @@ from typing import Self
 
 import numpy as np
 import torch
+from scipy import sparse
 from torch import Tensor
 
-from viewfuse.neighbors import join, neighbor_lists
+from viewfuse.neighbors import adjacency, join, neighbor_lists
 from viewfuse.preprocessing import Preparation, Prepared
 from viewfuse.views import Matrix, Views
 
@@ -73,7 +74,9 @@ class Inputs:
         return len(self.has)
 
     def __getitem__(self, rows: np.ndarray | slice) -> Self:
-        return replace(self, arrays=[x[rows] for x in self.arrays], has=self.has[rows], reach=self.reach[rows])
+        return replace(
+            self, arrays=[x[rows] for x in self.arrays], has=self.has[rows], reach=self.reach[rows]
+        )
 
     def weighted(self, weights: Mapping[str, float]) -> Self:
         """Return the views that have a weight above 0, with those weights."""
@@ -109,11 +112,21 @@ class Inputs:
         return balanced
 
     @cached_property
+    def joined(self) -> np.ndarray:
+        """The balanced views side by side, with missing ones borrowed from similar samples."""
+        return join(self.balanced, self.has, self.device)
+
+    @cached_property
     def neighbors(self) -> np.ndarray:
         """Each sample's neighbours in the joined views: at most 10, and fewer than a small group holds."""
         group_size = min(np.sqrt(len(self)), len(self) / self.n_groups)
         count = int(np.clip(round(0.65 * group_size), 1, _NEIGHBORS))
-        return neighbor_lists(join(self.balanced, self.has, self.device), count, self.device)
+        return neighbor_lists(self.joined, count, self.device)
+
+    @cached_property
+    def graph(self) -> sparse.csr_array:
+        """`neighbors` as a symmetric matrix."""
+        return adjacency(self.neighbors)
 
     def draw(self, rows: Tensor, generator: torch.Generator) -> list[Tensor]:
         """Return the views of a batch, unchanged: the plainest ``draw`` of a `Phase`."""

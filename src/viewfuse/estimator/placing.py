@@ -103,7 +103,9 @@ class Placer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Ba
     def _as_views(self, X: Any, *, reset: bool) -> Views:
         """Return the input as views, after scikit-learn's own checks if it is one bare matrix."""
         if isinstance(X, list | tuple):
-            is_bare = bool(X) and not hasattr(X[0], "columns") and not sparse.issparse(X[0]) and np.ndim(X[0]) == 1
+            is_bare = (
+                bool(X) and not hasattr(X[0], "columns") and not sparse.issparse(X[0]) and np.ndim(X[0]) == 1
+            )
         else:
             is_bare = (sparse.issparse(X) or hasattr(X, "__array__")) and not hasattr(X, "obs_names")
         if reset:
@@ -133,7 +135,11 @@ class Placer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Ba
             raise InputError(
                 f"{type(self).__name__} needs every view of every sample, and of {len(views):,} samples {lacking}. "
                 "Use the default method, NeighborFusion"
-                + (', or keep only complete samples with incomplete="drop" (--set incomplete=drop).' if complete.any() else ".")
+                + (
+                    ', or keep only complete samples with incomplete="drop" (--set incomplete=drop).'
+                    if complete.any()
+                    else "."
+                )
             )
         return np.flatnonzero(complete)
 
@@ -153,7 +159,9 @@ class Placer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Ba
             for start in range(0, len(inputs), _BLOCK_ROWS):
                 fused, codes = self._encode(self.network_, inputs[start : start + _BLOCK_ROWS])
                 blocks.append([tensor.float().cpu().numpy() for tensor in (fused, *codes)])
-        embedding, *per_view = (np.vstack(parts) if len(parts) > 1 else parts[0] for parts in zip(*blocks, strict=True))
+        embedding, *per_view = (
+            np.vstack(parts) if len(parts) > 1 else parts[0] for parts in zip(*blocks, strict=True)
+        )
         return embedding, per_view
 
     def _blocks(self, views: Views, prepared: Inputs | None) -> Iterator[tuple[slice, Inputs]]:
@@ -175,7 +183,9 @@ class Placer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Ba
             chances = self.centres_.probabilities(embedding[rows])
             labels[rows], confidence[rows] = chances.argmax(axis=1), chances.max(axis=1)
             reach = self.envelope_.reach_ratios(inputs.reach, labels[rows])
-            strange = self.envelope_.is_strange(inputs.arrays, inputs.has * inputs.weights, reach, labels[rows])
+            strange = self.envelope_.is_strange(
+                inputs.arrays, inputs.has * inputs.weights, reach, labels[rows]
+            )
             flags[rows] = np.maximum(flags[rows], np.where(inputs.has.any(axis=1), strange, 2))
             ratios[rows] = np.where(inputs.has, reach, np.nan)
         # With nothing to go by, the best guess is the largest cluster.

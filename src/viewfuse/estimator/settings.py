@@ -33,7 +33,8 @@ def real(low: float = 0, high: float = math.inf, *, above: bool = False) -> Rule
     """A number from ``low``, or ``above`` it, to just below ``high``."""
     return Rule(
         lambda x: isinstance(x, Real) and low <= float(x) < high and not (above and x == low),
-        f"a number {'above' if above else 'of at least'} {low}" + (f" and below {high}" if high < math.inf else ""),
+        f"a number {'above' if above else 'of at least'} {low}"
+        + (f" and below {high}" if high < math.inf else ""),
     )
 
 
@@ -49,7 +50,10 @@ def optional(rule: Rule) -> Rule:
 
 def sequence_of(rule: Rule) -> Rule:
     """A list or tuple whose items all pass ``rule``."""
-    return Rule(lambda x: isinstance(x, list | tuple) and all(map(rule.accepts, x)), f"a list, each item {rule.wanted}")
+    return Rule(
+        lambda x: isinstance(x, list | tuple) and all(map(rule.accepts, x)),
+        f"a list, each item {rule.wanted}",
+    )
 
 
 def per_view(rule: Rule) -> Rule:
@@ -65,7 +69,8 @@ flag = Rule(lambda x: isinstance(x, bool | np.bool_), "True or False")
 _recipe = one_of("auto", *RECIPES)
 COMMON_RULES = {
     # The range of k is checked against the number of samples.
-    "n_clusters": one_of("auto") | Rule(lambda x: isinstance(x, Integral) and not flag.accepts(x), "a whole number"),
+    "n_clusters": one_of("auto")
+    | Rule(lambda x: isinstance(x, Integral) and not flag.accepts(x), "a whole number"),
     "k_range": optional(
         Rule(
             lambda x: sequence_of(whole()).accepts(x) and len(x) == 2 and x[0] <= x[1],
@@ -77,7 +82,9 @@ COMMON_RULES = {
     "incomplete": one_of("refuse", "drop"),
     "max_samples": optional(whole(2)),
     "device": one_of("auto", "cpu", "cuda"),
-    "random_state": optional(whole(0, 2**32 - 1) | Rule(lambda x: isinstance(x, np.random.RandomState), "a RandomState")),
+    "random_state": optional(
+        whole(0, 2**32 - 1) | Rule(lambda x: isinstance(x, np.random.RandomState), "a RandomState")
+    ),
     "checkpoint_dir": optional(Rule(lambda x: isinstance(x, str | PathLike), "a path")),
     "callback": optional(Rule(callable, "a function")),
 }

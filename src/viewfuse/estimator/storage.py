@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 # These belong to one run on one machine, or are code.
 _NOT_SAVED = ("device", "verbose", "checkpoint_dir", "callback", "encoders")
-_PLAIN_ATTRIBUTES = ("seed_", "network_k_", "view_weights_", "history_", "notices_")
+_PLAIN_ATTRIBUTES = ("seed_", "network_k_", "view_weights_", "history_", "view_notices_", "notices_")
 
 
 def pack(model: "MultiViewClusterer") -> tuple[dict[str, Any], dict[str, np.ndarray]]:
@@ -42,7 +42,9 @@ def pack(model: "MultiViewClusterer") -> tuple[dict[str, Any], dict[str, np.ndar
         "params": params,
         "own_encoders": getattr(model, "encoders", None) is not None,
         "schema": model.schema_.to_json(),
-        "preparation": [split(f"preparation/{at}", step) for at, step in enumerate(model.preparation_.values())],
+        "preparation": [
+            split(f"preparation/{at}", step) for at, step in enumerate(model.preparation_.values())
+        ],
         "centres": split("centres", model.centres_),
         "envelope": split("envelope", model.envelope_),
         "k_evidence": list(model.k_evidence_.items()),
@@ -79,7 +81,10 @@ def restore(
 
 
 def _unpack(
-    method: "type[MultiViewClusterer]", description: dict[str, Any], arrays: dict[str, np.ndarray], encoders: Any
+    method: "type[MultiViewClusterer]",
+    description: dict[str, Any],
+    arrays: dict[str, np.ndarray],
+    encoders: Any,
 ) -> "MultiViewClusterer":
     def under(prefix: str) -> dict[str, Any]:
         return {name.removeprefix(prefix): x for name, x in arrays.items() if name.startswith(prefix)}
@@ -119,6 +124,9 @@ def _unpack(
     model.network_.load_state_dict(state)
     model.network_.eval()
     # Placing one sample shows that all the other arrays fit together.
-    blank = {name: sparse.csr_array((1, width)) for name, width in zip(model.schema_.names, model.schema_.widths, strict=True)}
+    blank = {
+        name: sparse.csr_array((1, width))
+        for name, width in zip(model.schema_.names, model.schema_.widths, strict=True)
+    }
     model._place(Views(blank), None)
     return model

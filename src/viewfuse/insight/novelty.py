@@ -32,7 +32,9 @@ class Envelope:
     limits: np.ndarray
 
     @classmethod
-    def of(cls, views: Sequence[np.ndarray], present: np.ndarray, reach: np.ndarray, labels: np.ndarray, k: int) -> Self:
+    def of(
+        cls, views: Sequence[np.ndarray], present: np.ndarray, reach: np.ndarray, labels: np.ndarray, k: int
+    ) -> Self:
         """Summarise training rows, whose absent views are zeros."""
         members = membership(labels, k).T
         counts = members @ present.astype(np.float32)
@@ -43,7 +45,10 @@ class Envelope:
         distances, ratios = self._distances(views, labels), self.reach_ratios(reach, labels)
         for at, has in enumerate(present.T):
             if has.any():
-                self.limits[:, at] = *np.quantile(distances[has, at], [0.5, 0.99]), np.quantile(ratios[has, at], 0.99)
+                self.limits[:, at] = (
+                    *np.quantile(distances[has, at], [0.5, 0.99]),
+                    np.quantile(ratios[has, at], 0.99),
+                )
         return self
 
     def reach_ratios(self, reach: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from scipy.stats import rankdata
 from viewfuse.clustering import membership
 from viewfuse.neighbors import nearest
 
-_RESAMPLES = 6
+_RESAMPLES = 5
 _SHARE = 0.8
 
 
@@ -20,7 +20,9 @@ def representatives(labels: np.ndarray, size: int, seed: int) -> np.ndarray:
     return order[np.union1d(np.arange(min(size, len(order))), np.concatenate(extra))]
 
 
-def stability(labels: np.ndarray, k: int, cluster: Callable[[np.ndarray, int], np.ndarray], seed: int) -> np.ndarray:
+def stability(
+    labels: np.ndarray, k: int, cluster: Callable[[np.ndarray, int], np.ndarray], seed: int
+) -> np.ndarray:
     """Return each cluster's mean Jaccard overlap with its best match when resamples are clustered anew.
 
     ``cluster(rows, seed)`` returns labels for those rows.
@@ -29,7 +31,9 @@ def stability(labels: np.ndarray, k: int, cluster: Callable[[np.ndarray, int], n
     totals, times = np.zeros(k), np.zeros(k)
     for _ in range(_RESAMPLES):
         rows = rng.permutation(len(labels))[: max(k, round(_SHARE * len(labels)))]
-        shared = (membership(labels[rows], k).T @ membership(cluster(rows, int(rng.integers(2**31))), k)).toarray()
+        shared = (
+            membership(labels[rows], k).T @ membership(cluster(rows, int(rng.integers(2**31))), k)
+        ).toarray()
         either = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
         totals += (shared / np.maximum(either, 1)).max(axis=1)
         times += shared.any(axis=1)

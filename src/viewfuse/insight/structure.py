@@ -84,7 +84,11 @@ def measure(views: Sequence[np.ndarray], present: np.ndarray, angles: Sequence[b
 
 
 def _null(
-    joined: np.ndarray, views: Sequence[np.ndarray], present: np.ndarray, angles: Sequence[bool], rng: np.random.Generator
+    joined: np.ndarray,
+    views: Sequence[np.ndarray],
+    present: np.ndarray,
+    angles: Sequence[bool],
+    rng: np.random.Generator,
 ) -> np.ndarray:
     # Turning the cloud at random among the samples keeps its covariance exactly.
     _, sizes, axes = linalg.svd(joined - joined.mean(axis=0), full_matrices=False)
@@ -110,5 +114,7 @@ def _cut_costs(points: np.ndarray) -> np.ndarray:
     graph = adjacency(nearest(points, int(np.clip(n_points // 6, 2, 12)))[1]).toarray()
     scale = graph.sum(axis=1) ** -0.5
     count = int(np.clip(n_points // 10, 2, _MAX_PIECES))
-    top = linalg.eigvalsh(graph * scale * scale[:, None], subset_by_index=(n_points - count - 1, n_points - 2))
+    top = linalg.eigvalsh(
+        graph * scale * scale[:, None], subset_by_index=(n_points - count - 1, n_points - 2)
+    )
     return np.maximum(1 - top[::-1], 0) + 2 / n_points

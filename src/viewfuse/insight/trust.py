@@ -35,7 +35,10 @@ def agreement(views: Sequence[np.ndarray], present: np.ndarray) -> np.ndarray:
             likeness.append((centred * centred[searched[key]].mean(axis=1)).sum() / total + 1 / len(rows))
             errors.append(np.linalg.norm(centred.T @ centred) / total * np.sqrt(1.6 / (k * len(rows))))
         value = float(np.mean(likeness))
-        is_real = value > _LEAST_AGREEMENT and (np.array(likeness) / (np.array(errors) + 1e-20)).max() > _STANDARD_ERRORS
+        is_real = (
+            value > _LEAST_AGREEMENT
+            and (np.array(likeness) / (np.array(errors) + 1e-20)).max() > _STANDARD_ERRORS
+        )
         found[a, b] = found[b, a] = value if is_real else 0
     return found
 
@@ -73,7 +76,9 @@ def weigh(
     for view in loners:
         name = f'View "{names[view]}"'
         if view not in used and view not in grouped:
-            warnings.append(f"{name} agrees with no other view and shows no groups of its own, so it was left out.")
+            warnings.append(
+                f"{name} agrees with no other view and shows no groups of its own, so it was left out."
+            )
         elif view in grouped and (agreeing or len(grouped) > 1):
             outcome = "It was used" if view in used else "It was left out; view_weights can bring it back"
             warnings.append(

@@ -1,5 +1,6 @@
 """NeighborFusion, the default method."""
 
+import math
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
@@ -7,68 +8,53 @@ from typing import Any, ClassVar
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
-from viewfuse.clustering import Centres, Links, kmeans, repair
+from viewfuse.clustering import Centres, cross_view_links, kmeans, prefer_islands, repair
 from viewfuse.errors import InputError, unknown
 from viewfuse.estimator import Inputs, MultiViewClusterer, Rule, Snapshot, one_of, per_view, real, whole
 from viewfuse.insight import trust
+from viewfuse.insight.structure import Structure
+from viewfuse.nn import StackedEncoders, neighbor_loss
 from viewfuse.training import Phase, Record
 
-T = dict(b=1e-9, walk=2, noise=0.3, wv=2.0, steps=250, epochs=5, starts=4)
+_NOISE = 0.3
+_VIEW_LOSS = 3.0  # above the fused loss, so that the codes favour what several views can see
+_STEPS = 250
+_EPOCHS = 5
 _MOST_COPIES = 5
 
 
-class Encoders(nn.Module):
-    """A perceptron with one hidden layer per view, all stacked so that they run as one product."""
-
-    def __init__(self, widths: list[int], hidden_width: int, code_width: int) -> None:
-        super().__init__()
-        n_views, width = len(widths), max(widths)
-        self.hidden = nn.Parameter(torch.empty(n_views, width, hidden_width).uniform_(-(width**-0.5), width**-0.5))
-        self.hidden_bias = nn.Parameter(torch.empty(n_views, 1, hidden_width).uniform_(-T["b"], T["b"]))
-        bound = hidden_width**-0.5
-        self.output = nn.Parameter(torch.empty(n_views, hidden_width, code_width).uniform_(-bound, bound))
-        self.output_bias = nn.Parameter(torch.zeros(n_views, 1, code_width))
-        self.centre: Tensor
-        self.scale: Tensor
-        self.register_buffer("centre", torch.zeros(n_views, width))
-        self.register_buffer("scale", torch.ones(n_views, 1))
-
-    def adapt(self, inputs: Inputs) -> None:
-        """Learn what gives each view's features a mean of 0 and an average variance of 1."""
-        for position, (view, has) in enumerate(zip(inputs.views, inputs.present.T, strict=True)):
-            if has.any():
-                self.centre[position, : view.shape[1]] = view[has].mean(dim=0)
-                self.scale[position] = float(view[has].var(dim=0, correction=0).mean() or 1) ** -0.5
-
-    def stack(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
-        """Return standardised views (n, n_views, width), padded with zeros, and their weights (n, n_views)."""
-        width = self.centre.shape[1]
-        padded = [view if view.shape[1] == width else F.pad(view, (0, width - view.shape[1])) for view in inputs.views]
-        stacked = torch.stack(padded, dim=1).sub_(self.centre).mul_(self.scale)
-        return stacked, inputs.present * stacked.new_tensor(inputs.weights)
-
-    def forward(self, stacked: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
-        """Return unit codes: the fused ones (n, code_width) and the views' (n_views, n, code_width)."""
-        hidden = torch.baddbmm(self.hidden_bias, stacked.transpose(0, 1), self.hidden).relu_()
-        codes = _unit(torch.baddbmm(self.output_bias, hidden, self.output))
-        return _unit((codes * weights.T[:, :, None]).sum(dim=0)), codes
-
-
-def _unit(codes: Tensor) -> Tensor:
-    return codes * ((codes * codes).sum(dim=-1, keepdim=True) + 1e-12).rsqrt()
-
-
-def neighbor_loss(fused: Tensor, codes: Tensor, weights: Tensor, targets: Tensor, temperature: float) -> dict[str, Tensor]:
-    """InfoNCE from each sample's fused code, and from its views' codes, to its partner's fused code."""
-    queries = torch.cat([fused[None], codes.transpose(0, 1)])
-    losses = -(queries @ (targets.T / temperature)).log_softmax(dim=2).diagonal(dim1=1, dim2=2)
-    return {"fused": losses[0].mean(), "views": T["wv"] * (losses[1:] * weights.T).sum() / weights.sum()}
-
-
 class NeighborFusion(MultiViewClusterer):
-    """Clusters samples by teaching every view to find the sample's neighbours in the joined views."""
+    """Clusters samples by teaching every view to find the sample's neighbours in the joined views.
+
+    It weighs the views without labels, takes samples that lack some of them, and copes with groups of very
+    different sizes. ``docs/neighborfusion.md`` describes the steps, and `MultiViewClusterer` the parameters
+    and attributes that all methods have.
+
+    Parameters
+    ----------
+    view_weights : "auto" or dict of str to float, default="auto"
+        Weights by view name, in place of the measured ones. 0 leaves a view out, and one not named has 1.
+    hidden_width, code_width : int, default=128, 32
+        The sizes of each view's hidden layer and of the embedding.
+    temperature : float, default=0.3
+    epochs : int or "auto", default="auto"
+        "auto" is 5, or on smaller data as many as make 250 steps.
+    batch_size : int, default=128
+    learning_rate : float, default=0.025
+        The peak of one cycle.
+    max_samples : int or None, default=20_000
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> X, _ = make_blobs(90, n_features=8, random_state=0)
+    >>> model = NeighborFusion(random_state=0).fit({"a": X[:, :4], "b": X[:, 4:]})
+    >>> model.n_clusters_
+    3
+    >>> bool((model.predict({"a": X[:, :4]}) == model.labels_).all())
+    True
+    """
 
     _min_views: ClassVar[int] = 1
     _takes_missing_views: ClassVar[bool] = True
@@ -90,10 +76,10 @@ class NeighborFusion(MultiViewClusterer):
         view_weights: str | Mapping[str, float] = "auto",
         hidden_width: int = 128,
         code_width: int = 32,
-        temperature: float = 0.4,
+        temperature: float = 0.3,
         epochs: int | str = "auto",
         batch_size: int = 128,
-        learning_rate: float = 0.015,
+        learning_rate: float = 0.025,
         preparation: str | Mapping[str, str] = "auto",
         n_components: int | None = 50,
         view_columns: Mapping[str, Any] | None = None,
@@ -133,20 +119,34 @@ class NeighborFusion(MultiViewClusterer):
             return {name: weight / total for name, weight in given.items()}, []
         varies = {name: float(array.any()) for name, array in zip(inputs.names, inputs.arrays, strict=True)}
         if not any(varies.values()):
-            raise InputError("Every sample has the same values in every view, so there is nothing to cluster.")
-        warnings = [f'View "{name}" is the same for every sample, so it was left out.' for name in varies if not varies[name]]
+            raise InputError(
+                "Every sample has the same values in every view, so there is nothing to cluster."
+            )
+        warnings = [
+            f'View "{name}" is the same for every sample, so it was left out.'
+            for name in varies
+            if not varies[name]
+        ]
         inputs = self._informative(inputs.weighted(varies))
 
-        def structure(positions: list[int]) -> Any:
-            return self._structure(inputs.weighted({name: float(at in positions) for at, name in enumerate(inputs.names)}))
+        def structure(positions: list[int]) -> Structure:
+            return self._structure(
+                inputs.weighted({name: float(at in positions) for at, name in enumerate(inputs.names)})
+            )
 
-        weights, doubts = trust.weigh(inputs.names, trust.agreement(inputs.arrays, inputs.has), structure, n_clusters)
-        return dict.fromkeys(varies, 0.0) | dict(zip(inputs.names, weights.tolist(), strict=True)), warnings + doubts
+        weights, doubts = trust.weigh(
+            inputs.names, trust.agreement(inputs.arrays, inputs.has), structure, n_clusters
+        )
+        return dict.fromkeys(varies, 0.0) | dict(
+            zip(inputs.names, weights.tolist(), strict=True)
+        ), warnings + doubts
 
     def _informative(self, inputs: Inputs) -> Inputs:
         """Drop samples without a trusted view, and copies so many that they would be their only neighbours."""
         rng = np.random.default_rng(0)
-        marks = sum(np.einsum("ij,j->i", array.round(5), rng.random(array.shape[1])) for array in inputs.arrays)
+        marks = sum(
+            np.einsum("ij,j->i", array.round(5), rng.random(array.shape[1])) for array in inputs.arrays
+        )
         order = np.argsort(marks, kind="stable")
         ranked = np.asarray(marks)[order]
         keep = inputs.has.any(axis=1)
@@ -154,39 +154,43 @@ class NeighborFusion(MultiViewClusterer):
         return inputs if keep.all() else inputs[keep]
 
     def _network(self, widths: list[int], n_clusters: int | None) -> nn.Module:
-        return Encoders(widths, self.hidden_width, self.code_width)
+        return StackedEncoders(widths, self.hidden_width, self.code_width)
 
-    def _phases(self, network: Encoders, inputs: Inputs) -> list[Phase]:
-        network.adapt(inputs)
-        stacked, weights = network.stack(inputs)
+    def _phases(self, network: StackedEncoders, inputs: Inputs) -> list[Phase]:
+        network.adapt(inputs.views, inputs.present)
+        stacked, weights = network.stack(inputs.views), _weights(inputs)
+        noise = _NOISE * stacked.any(dim=0)  # none on the padding
         neighbors = torch.as_tensor(inputs.neighbors, device=inputs.device)
-        noise = T["noise"] * stacked.any(dim=0)  # none on the padding
 
         def draw(rows: Tensor, generator: torch.Generator) -> list[Tensor]:
-            n_neighbors = neighbors.shape[1]
-            dice = torch.randint(T["walk"] * n_neighbors, (T["walk"], len(rows)), generator=generator, device=rows.device)
-            partners = neighbors[rows, dice[0] % n_neighbors]
-            for step in range(1, T["walk"]):
-                partners = torch.where(dice[0] >= step * n_neighbors, neighbors[partners, dice[step] % n_neighbors], partners)
-            pairs = torch.stack([rows, partners], dim=1)
-            batch = stacked[pairs]
+            """Pair each sample with the end of a random walk of one or two steps, and add noise to both."""
+            count = neighbors.shape[1]
+            first, second = torch.randint(2 * count, (2, len(rows)), generator=generator, device=rows.device)
+            near = neighbors[rows, first % count]
+            partners = torch.where(first < count, near, neighbors[near, second % count])
+            pairs = torch.stack([rows, partners], dim=1).flatten()
+            batch = stacked.index_select(0, pairs)
             batch.addcmul_(torch.randn(batch.shape, generator=generator, device=rows.device), noise)
-            return [batch, weights[pairs]]
+            return [batch.unflatten(0, (-1, 2)), weights.index_select(0, pairs).unflatten(0, (-1, 2))]
 
         def forward(pairs: Tensor, shares: Tensor) -> list[Tensor]:
             fused, codes = network(pairs.flatten(0, 1), shares.flatten(0, 1))
-            return [fused[::2], codes[:, ::2].transpose(0, 1), shares[:, 0], fused[1::2]]
+            own, partners = fused.unflatten(0, (-1, 2)).unbind(dim=1)
+            return [own, codes[:, ::2].transpose(0, 1), shares[:, 0], partners]
 
-        steps_per_epoch = max(1, len(inputs) // self.batch_size)
-        steps = min(T["steps"], max(60, len(inputs)))
-        epochs = max(T["epochs"], -(-steps // steps_per_epoch)) if isinstance(self.epochs, str) else self.epochs
+        def loss(fused: Tensor, codes: Tensor, shares: Tensor, partners: Tensor) -> dict[str, Tensor]:
+            of_fused, of_views = neighbor_loss(fused, codes, shares, partners, self.temperature)
+            return {"fused": of_fused, "views": _VIEW_LOSS * of_views}
+
+        steps = np.clip(len(inputs), 60, _STEPS)
+        epochs = max(_EPOCHS, math.ceil(steps / max(1, len(inputs) // self.batch_size)))
         phase = Phase(
             name="training",
-            epochs=epochs,
+            epochs=epochs if isinstance(self.epochs, str) else self.epochs,
             trained=[network],
             draw=draw,
             forward=forward,
-            loss=lambda *outputs: neighbor_loss(*outputs, self.temperature),
+            loss=loss,
             batch_size=self.batch_size,
             learning_rate=self.learning_rate,
             weight_decay=0.01,
@@ -194,10 +198,27 @@ class NeighborFusion(MultiViewClusterer):
         )
         return [phase]
 
-    def _encode(self, network: Encoders, inputs: Inputs) -> tuple[Tensor, list[Tensor]]:
-        fused, codes = network(*network.stack(inputs))
+    def _encode(self, network: StackedEncoders, inputs: Inputs) -> tuple[Tensor, list[Tensor]]:
+        fused, codes = network(network.stack(inputs.views), _weights(inputs))
         return fused, list(codes * inputs.present.T[:, :, None])
 
-    def _partition(self, embedding: np.ndarray, links: Callable[[], Links], k: int, seed: int) -> Centres:
-        start = kmeans(embedding[: max(5000, 50 * k)], k, seed, int(np.clip(10_000 // len(embedding), 3, 10))).predict(embedding)
-        return Centres.covering(embedding, repair(start, embedding, links()))
+    def _partition(
+        self, inputs: Inputs, embedding: np.ndarray, codes: list[np.ndarray], k: int, seed: int
+    ) -> Centres:
+        some = embedding[: max(6000, 50 * k)]
+        starts = int(np.clip(150_000 // (len(some) * k**0.5 + 20 * k**1.5), 2, 10))
+        labels = kmeans(some, k, seed, starts).predict(embedding)
+        across = cross_view_links(codes, inputs.has, inputs.neighbors.shape[1], inputs.device)
+        labels = repair(labels, embedding, inputs.graph, across)
+        labels = prefer_islands(
+            labels,
+            embedding,
+            inputs.graph,
+            lambda rows: self._structure(inputs[rows]).verdict == "none",
+            seed,
+        )
+        return Centres.covering(embedding, labels)
+
+
+def _weights(inputs: Inputs) -> Tensor:
+    return inputs.present * torch.tensor(inputs.weights, dtype=torch.float32, device=inputs.device)

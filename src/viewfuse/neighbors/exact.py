@@ -10,7 +10,9 @@ _BLOCK_CELLS = 1 << 21  # distances held at once on a CPU: few enough to stay in
 _GROUP = 16
 
 
-def cheapest(queries: np.ndarray, points: np.ndarray, k: int, device: Device) -> tuple[np.ndarray, np.ndarray]:
+def cheapest(
+    queries: np.ndarray, points: np.ndarray, k: int, device: Device
+) -> tuple[np.ndarray, np.ndarray]:
     """Return, for each query, the ``k`` smallest dot products with the points, and those points' indices."""
     left, right = (torch.as_tensor(x, dtype=torch.float32, device=device) for x in (queries, points))
     step = max(128, _BLOCK_CELLS * (64 if right.is_cuda else 1) // len(right))
@@ -34,7 +36,9 @@ def _smallest(costs: Tensor, k: int) -> tuple[Tensor, Tensor]:
     return values, columns.gather(1, places)
 
 
-def search(queries: np.ndarray, points: np.ndarray, k: int, device: Device = "cpu") -> tuple[np.ndarray, np.ndarray]:
+def search(
+    queries: np.ndarray, points: np.ndarray, k: int, device: Device = "cpu"
+) -> tuple[np.ndarray, np.ndarray]:
     """Return squared distances and indices of each query's ``k`` nearest points, nearest first.
 
     Parameters

@@ -65,13 +65,17 @@ class Preparation:
         return max(1, len(self.columns)) if self.axes is None else self.axes.shape[1]
 
     @classmethod
-    def fit(cls, matrix: Matrix, recipe: str = "auto", n_components: int | None = 50) -> tuple[Self, Prepared]:
+    def fit(
+        cls, matrix: Matrix, recipe: str = "auto", n_components: int | None = 50
+    ) -> tuple[Self, Prepared]:
         """Learn the preparation from the rows that have this view, and return it with those rows prepared."""
         n_rows = matrix.shape[0]
         picked = np.random.default_rng(0).permutation(n_rows)[:_SAMPLE_ROWS]
         is_sparse = recipe == "tfidf" or ops.zero_share(matrix[picked]) > recipes.MOSTLY_ZEROS
         if not is_sparse or recipe == "none" or n_components is None:
-            require_memory(20 * n_rows * matrix.shape[1], f"Preparing {n_rows:,} × {matrix.shape[1]:,} values")
+            require_memory(
+                20 * n_rows * matrix.shape[1], f"Preparing {n_rows:,} × {matrix.shape[1]:,} values"
+            )
         matrix = ops.as_floats(matrix, keep_sparse=is_sparse)
         fill = ops.means(matrix)
         matrix = ops.filled(matrix, fill)
@@ -98,7 +102,9 @@ class Preparation:
     def transform(self, matrix: Matrix) -> Prepared:
         """Prepare rows as the training rows were, each by itself."""
         matrix = ops.take(ops.as_floats(matrix, keep_sparse=self.sparse), self.columns)
-        return self._projected(*self._standard(recipes.compress(ops.filled(matrix, self.fill), self.recipe, self.unit)))
+        return self._projected(
+            *self._standard(recipes.compress(ops.filled(matrix, self.fill), self.recipe, self.unit))
+        )
 
     def __str__(self) -> str:
         if not len(self.columns):
@@ -163,7 +169,8 @@ class Preparation:
         self.angles = len(variances) >= _MIN_AXES_FOR_ANGLES and (
             self.recipe == "tfidf"
             or not (
-                recipes.has_flat_floor(variances, *calm.shape) or recipes.is_clumped(calm[picked] @ axes[:, :3])
+                recipes.has_flat_floor(variances, *calm.shape)
+                or recipes.is_clumped(calm[picked] @ axes[:, :3])
             )
         )
         # What every axis has, down to the last one kept, is noise.

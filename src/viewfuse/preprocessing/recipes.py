@@ -37,7 +37,7 @@ def choose(sample: Matrix, *, signed: bool) -> str:
 def _differ_in_depth(counts: np.ndarray) -> bool:
     """Return whether the totals are a nuisance: they vary, all columns follow, and they mark no groups."""
     counts = counts[counts.any(axis=1)]
-    if min(counts.shape) < 5:
+    if min(counts.shape) < 5 or counts.max() <= 10:  # so small a range is more likely codes or ratings
         return False
     totals = counts.sum(axis=1)
     low, high = np.quantile(totals, [0.05, 0.95])

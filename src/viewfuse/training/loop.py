@@ -144,8 +144,9 @@ def train(
     if saved:
         network.load_state_dict(saved["network"])
     total, first = sum(phase.epochs for phase in phases), 0
-    hidden = not verbose or distributed.rank() > 0
-    with Progress(console=Console(stderr=True), transient=True, disable=hidden) as progress:
+    console = Console(stderr=True)
+    hidden = not (verbose and console.is_terminal) or distributed.rank() > 0
+    with Progress(console=console, transient=True, disable=hidden) as progress:
         bar = progress.add_task("", total=total, completed=len(history))
         for phase in phases:
             remaining = range(len(history) - first, phase.epochs)

@@ -21,7 +21,11 @@ class AdamW:
     @torch.no_grad()
     def step(self) -> None:
         """Update the parameters that have a gradient, and clear it."""
-        active = [(p, p.grad, *kept) for p, kept in zip(self.parameters, self.state, strict=True) if p.grad is not None]
+        active = [
+            (p, p.grad, *kept)
+            for p, kept in zip(self.parameters, self.state, strict=True)
+            if p.grad is not None
+        ]
         parameters, gradients, means, squares, steps = map(list, zip(*active, strict=True))
         adamw(
             parameters,
