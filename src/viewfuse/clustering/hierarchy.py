@@ -16,11 +16,14 @@ _MOST_PIECES = 3000
 
 @dataclass(frozen=True)
 class Hierarchy:
-    """Small pieces of the samples, and the order in which average linkage on the graph joins them."""
+    """Small pieces of the samples, and the order in which average linkage on the graph joins them.
+
+    ``islands`` numbers the graph's connected components.
+    """
 
     pieces: np.ndarray
     merges: list[tuple[int, int]]
-    n_islands: int
+    islands: np.ndarray
 
     @classmethod
     def of(cls, embedding: np.ndarray, graph: sparse.csr_array, n_cells: int, seed: int) -> Self:
@@ -41,7 +44,7 @@ class Hierarchy:
         pieces = np.unique(pieces, return_inverse=True)[1]
         if pieces.max() >= _MOST_PIECES:
             pieces = np.unique(cells, return_inverse=True)[1]
-        return cls(pieces, _average_linkage(between(graph, pieces), np.bincount(pieces)), islands.max() + 1)
+        return cls(pieces, _average_linkage(between(graph, pieces), np.bincount(pieces)), islands)
 
     def cut(self, k: int) -> np.ndarray:
         """Return labels for ``k`` clusters, or for all the pieces if they are fewer."""

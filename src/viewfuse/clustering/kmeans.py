@@ -12,12 +12,16 @@ from threadpoolctl import ThreadpoolController
 _thread_pools = cache(ThreadpoolController)
 
 
-def kmeans(points: np.ndarray, k: int, seed: int, starts: int = 10) -> KMeans:
-    """Return the best of several runs. Clusters may be empty if there are under ``k`` distinct points."""
+def kmeans(points: np.ndarray, k: int, seed: int, starts: int | np.ndarray = 10) -> KMeans:
+    """Return the best of so many random starts, or the run from the given centres.
+
+    Clusters may be empty if there are under ``k`` distinct points.
+    """
+    how = {"init": starts, "n_init": 1} if isinstance(starts, np.ndarray) else {"n_init": starts}
     # scikit-learn adds up its threads' parts in the order in which they finish.
     with _thread_pools().limit(limits=1, user_api="openmp"), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        return KMeans(k, n_init=starts, random_state=seed).fit(points)
+        return KMeans(k, random_state=seed, **how).fit(points)
 
 
 def membership(labels: np.ndarray, k: int) -> sparse.csr_array:

@@ -279,6 +279,9 @@ class MultiViewClusterer(Placer):
         angles = [self.preparation_[name].angles for name in sample.names]
         return structure.measure(sample.balanced, sample.has, angles, self.seed_)
 
+    def _is_one_cloud(self, inputs: Inputs, rows: np.ndarray) -> bool:
+        return self._structure(inputs[rows]).verdict == "none"
+
     def _train(self, inputs: Inputs, in_order: Inputs) -> Checkpoints | None:
         """Train from each restart's seed, and keep the network whose last loss is lowest."""
         if len(inputs) < 2:
@@ -342,7 +345,12 @@ class MultiViewClusterer(Placer):
         self.k_evidence_, notices = {}, []
         if k is None:
             self.k_evidence_ = choose_k.evidence(
-                embedding, graphed.joined, graphed.graph, self.k_range, self.seed_
+                embedding,
+                graphed.joined,
+                graphed.graph,
+                self.k_range,
+                partial(self._is_one_cloud, graphed),
+                self.seed_,
             )
             k = max(self.k_evidence_, key=self.k_evidence_.__getitem__)
             if self.k_range and 2 < k in self.k_range and self.k_range[0] < self.k_range[1]:

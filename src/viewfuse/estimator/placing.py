@@ -25,12 +25,12 @@ from viewfuse.views import Schema, Views, as_views
 _BLOCK_ROWS = 2048
 _BLOCK_CELLS = 1 << 23
 
-# By the codes that `_place` gives.
 _FLAGS = np.array(["", "unlike any cluster", "no trusted view", "left out: lacks a view"], dtype=object)
+_BLIND, _LEFT_OUT = 2, 3
 
 
 class Placer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, BaseEstimator):
-    """`predict`, `predict_proba`, `transform` and `assign`, for an estimator that has been fitted or loaded."""
+    """The methods that use a model once it has been fitted or loaded."""
 
     _takes_missing_views: ClassVar[bool] = False
 
@@ -67,7 +67,7 @@ class Placer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Ba
         assignment = self.assign(X)
         blocks = np.array_split(assignment.embedding, 1 + len(assignment.labels) // _BLOCK_ROWS)
         chances = np.vstack([self.centres_.probabilities(block) for block in blocks])
-        chances[np.isin(assignment.flags, _FLAGS[2:])] = 1 / self.n_clusters_
+        chances[np.isin(assignment.flags, _FLAGS[_BLIND:])] = 1 / self.n_clusters_
         return chances
 
     def transform(self, X: Any) -> np.ndarray:
@@ -80,10 +80,10 @@ class Placer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Ba
         Views are matched to those of the training by name or else by their columns, and columns by name.
         """
         views = self._matched(X)
-        assignment, ratios = self._place(views, None)
-        notices = list(views.notices)
-        for (name, step), column in zip(self._used().items(), ratios.T, strict=True):
-            if len(step.columns) and (notice := scale_warning(name, column[~np.isnan(column)])):
+        assignment, n_odd = self._place(views, None)
+        notices, n_rows = list(views.notices), dict(zip(views.names, views.present.sum(axis=0), strict=True))
+        for name, count in zip(self._used(), n_odd, strict=True):
+            if notice := scale_warning(name, count, n_rows[name]):
                 warnings.warn(notice, ViewfuseWarning, stacklevel=3)
                 notices.append(notice)
         return replace(assignment, notices=notices)
@@ -132,14 +132,10 @@ class Placer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Ba
                 for name, count in zip(views.names, (~views.present).sum(axis=0), strict=True)
                 if count
             )
+            option = ', or keep only complete samples with incomplete="drop" (--set incomplete=drop)'
             raise InputError(
-                f"{type(self).__name__} needs every view of every sample, and of {len(views):,} samples {lacking}. "
-                "Use the default method, NeighborFusion"
-                + (
-                    ', or keep only complete samples with incomplete="drop" (--set incomplete=drop).'
-                    if complete.any()
-                    else "."
-                )
+                f"{type(self).__name__} needs every view of every sample, and of {len(views):,} samples "
+                f"{lacking}. Use the default method, NeighborFusion{option if complete.any() else ''}."
             )
         return np.flatnonzero(complete)
 
@@ -172,32 +168,31 @@ class Placer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Ba
             yield rows, self._prepare(views[rows]) if prepared is None else prepared[rows]
 
     def _place(self, views: Views, prepared: Inputs | None) -> tuple[Assignment, np.ndarray]:
-        """Return the assignment, and each sample's reach ratio in each used view (NaN if it lacks it)."""
+        """Return the assignment, and for each used view the number of rows that are out of the ordinary."""
         n_samples = len(views)
         embedding = np.empty((n_samples, self._n_features_out), np.float32)
         labels, confidence = np.empty(n_samples, np.int64), np.empty(n_samples)
-        flags, ratios = np.full(n_samples, 3, np.int8), np.empty((n_samples, len(self._used())), np.float32)
+        flags, n_odd = np.full(n_samples, _LEFT_OUT, np.int8), np.zeros(len(self._used()), int)
         flags[self._usable_rows(views)] = 0
         for rows, inputs in self._blocks(views, prepared):
             embedding[rows] = self._embed(inputs)[0]
             chances = self.centres_.probabilities(embedding[rows])
             labels[rows], confidence[rows] = chances.argmax(axis=1), chances.max(axis=1)
-            reach = self.envelope_.reach_ratios(inputs.reach, labels[rows])
-            strange = self.envelope_.is_strange(
-                inputs.arrays, inputs.has * inputs.weights, reach, labels[rows]
+            strange, odd = self.envelope_.compare(
+                inputs.arrays, inputs.has * inputs.weights, inputs.reach, labels[rows]
             )
-            flags[rows] = np.maximum(flags[rows], np.where(inputs.has.any(axis=1), strange, 2))
-            ratios[rows] = np.where(inputs.has, reach, np.nan)
+            flags[rows] = np.maximum(flags[rows], np.where(inputs.has.any(axis=1), strange, _BLIND))
+            n_odd += odd.sum(axis=0)
         # With nothing to go by, the best guess is the largest cluster.
-        blind = flags >= 2
+        blind = flags >= _BLIND
         embedding[blind], labels[blind], confidence[blind] = 0, 0, 1 / self.n_clusters_
-        labels[flags == 3], confidence[flags == 3] = -1, 0
-        return Assignment(labels, confidence, _FLAGS[flags], embedding, []), ratios
+        labels[flags == _LEFT_OUT], confidence[flags == _LEFT_OUT] = -1, 0
+        return Assignment(labels, confidence, _FLAGS[flags], embedding, []), n_odd
 
     def _adopt(self, views: Views, prepared: Inputs | None) -> None:
         """Place the training samples, and number the clusters by their size."""
         found = self._place(views, prepared)[0]
-        placed = np.flatnonzero((found.flags != _FLAGS[2]) & (found.labels >= 0))
+        placed = np.flatnonzero((found.flags != _FLAGS[_BLIND]) & (found.labels >= 0))
         labels = found.labels[placed]
         first_seen = np.full(self.n_clusters_, len(views))
         first_seen[labels[::-1]] = placed[::-1]

@@ -4,6 +4,8 @@ Silhouette in a learned embedding alone picks far too many, because the embeddin
 together. So it is one of four witnesses, and the other three look at the input.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import sparse
 
@@ -12,7 +14,8 @@ from viewfuse.clustering import Hierarchy, between, kmeans, membership
 _FIRST_RANGE = (2, 20)
 _MOST = 400
 _RESOLUTION = 0.4  # of modularity. At the usual 1 it cuts up any large cloud
-_CLEAN = 0.01  # the coupling under which clusters count as islands
+_CLEAN = 0.01  # the coupling under which clusters are as good as islands
+_MARGIN = 0.05
 _ROWS = 3000
 
 
@@ -21,6 +24,7 @@ def evidence(
     joined: np.ndarray,
     graph: sparse.csr_array,
     k_range: tuple[int, int] | None,
+    is_one_cloud: Callable[[np.ndarray], bool],
     seed: int,
 ) -> dict[int, float]:
     """Return a score for each number of clusters that was tried; the highest is the best.
@@ -33,44 +37,66 @@ def evidence(
         Their neighbour graph.
     k_range : (int, int) or None
         The numbers to try. With None the range doubles while the best is near its upper end.
+    is_one_cloud : callable
+        Tells whether some rows show no groups.
     """
     n_samples = len(embedding)
     limit = min(k_range[1], n_samples) if k_range else int(np.clip(n_samples // 4, 2, _MOST))
     low, high = (min(k_range[0], limit), limit) if k_range else (_FIRST_RANGE[0], min(_FIRST_RANGE[1], limit))
     scores: dict[int, float] = {}
+    partitions: dict[int, np.ndarray] = {}
 
-    def score(labels: np.ndarray, *, if_clean: bool = False) -> float:
+    def score(labels: np.ndarray) -> tuple[float, float]:
+        """Return the score, and the strongest tie between two clusters."""
         links = between(graph, labels) / graph.sum()
         volumes = links.sum(axis=1) + 1e-12
         coupling = np.triu(links / np.sqrt(np.outer(volumes, volumes)), 1).max()
-        if if_clean and coupling > _CLEAN:
-            return -np.inf
         modularity = links.trace() - _RESOLUTION * np.square(volumes).sum()
-        silhouettes = [_silhouette(points[:_ROWS], labels[:_ROWS]) for points in (embedding, joined)]
-        return float(modularity + np.mean(silhouettes) - coupling)
+        in_views, in_embedding = (_silhouette(x[:_ROWS], labels[:_ROWS]) for x in (joined, embedding))
+        return float(modularity + 0.15 * in_views + 0.25 * in_embedding - 0.6 * coupling), coupling
 
-    def attempt(candidates: np.ndarray, hierarchy: Hierarchy) -> int:
-        for k in set(candidates.tolist()) - scores.keys():
-            cells = kmeans(embedding[: max(1500, 15 * k)], k, seed, 2 if k <= 20 else 1).predict(embedding)
-            scores[k] = score(cells)
-            if (islands := hierarchy.cut(k)).max() + 1 == k:
-                scores[k] = max(scores[k], score(islands, if_clean=True))
+    def attempt(numbers: np.ndarray, hierarchy: Hierarchy) -> int:
+        """Score each k by the best of a few quick partitions, and return the best k so far."""
+        for k in set(numbers.tolist()) - scores.keys():
+            merged = hierarchy.cut(k)
+            starts: list[int | np.ndarray] = [2 if k <= _FIRST_RANGE[1] else 1]
+            if merged.max() + 1 == k:
+                starts.append(membership(merged, k).T @ embedding / np.bincount(merged)[:, None])
+            found = [
+                kmeans(embedding[: max(1500, 15 * k)], k, seed, start).predict(embedding) for start in starts
+            ]
+            scored = [(score(labels)[0], labels) for labels in found]
+            value, coupling = score(merged)
+            if coupling < _CLEAN and merged.max() + 1 == k:
+                scored.append((value, merged))
+            scores[k], partitions[k] = max(scored, key=lambda pair: pair[0])
         return max(sorted(scores), key=scores.__getitem__)
 
     while True:
         hierarchy = Hierarchy.of(embedding, graph, 3 * high, seed)
-        start = max(scores, default=low)
-        best = attempt(
-            np.unique(np.geomspace(start, high, 8 if scores else 200).round().astype(int)), hierarchy
-        )
-        if high == limit or max(best / 0.75, hierarchy.n_islands) < high:
+        n_islands = int(hierarchy.islands.max()) + 1
+        numbers = np.geomspace(max(scores, default=low), high, 8 if scores else 200)
+        best = attempt(numbers.round().astype(int), hierarchy)
+        if high == limit or max(best / 0.75, n_islands) < high:
             break
         high = min(2 * high, limit)
-    # Large numbers were tried in steps. Close in on the best, and try the number of islands.
-    attempt(np.clip([hierarchy.n_islands], low, high), hierarchy)
-    for step in (8, 4, 2, 1):
-        if best > 4 * step:
+    for step in (8, 4, 2, 1):  # large numbers were tried in steps, so close in on the best
+        if best > 10 * step:
             best = attempt(np.clip([best - step, best + step], low, high), hierarchy)
+
+    # The score hardly notices a tiny island, and is glad to cut up a large flat one. So the graph's islands
+    # win a near tie with fewer clusters, and win over any that only cut through single clouds.
+    if low <= n_islands <= high and n_islands != best:
+        attempt(np.array([n_islands]), hierarchy)
+        islands = (
+            np.flatnonzero(hierarchy.islands == at) for at in np.argsort(-np.bincount(hierarchy.islands))
+        )
+        if (
+            scores[n_islands] > scores[best] - _MARGIN
+            if best < n_islands
+            else all(is_one_cloud(rows) for rows in islands if np.ptp(partitions[best][rows]))
+        ):
+            scores[n_islands] = max(scores[n_islands], scores[best] + _MARGIN / 5)
     return dict(sorted(scores.items()))
 
 

@@ -22,9 +22,9 @@ class Envelope:
     means : ndarray of shape (n_clusters, total width of the views)
     usual_reach : ndarray of shape (n_clusters, n_views)
         The mean distance of a cluster's rows from the view's centre.
-    limits : ndarray of shape (3, n_views)
-        The median and 99th percentile of a row's distance to its cluster's mean, and the 99th percentile
-        of its reach over the usual one.
+    limits : ndarray of shape (4, n_views)
+        The median and 99th percentile of a row's distance to its cluster's mean, and the same of its reach
+        over the usual one.
     """
 
     means: np.ndarray
@@ -41,28 +41,33 @@ class Envelope:
         means = [members @ view / np.maximum(counts[:, [at]], 1) for at, view in enumerate(views)]
         overall = reach.sum(axis=0) / np.maximum(present.sum(axis=0), 1) + 1e-12
         usual = np.maximum(members @ reach / np.maximum(counts, 1), overall / 2)
-        self = cls(np.hstack(means), usual, np.ones((3, len(views))))
-        distances, ratios = self._distances(views, labels), self.reach_ratios(reach, labels)
+        self = cls(np.hstack(means), usual, np.ones((4, len(views))))
+        distances, ratios = self._distances(views, labels), reach / usual[labels]
         for at, has in enumerate(present.T):
             if has.any():
                 self.limits[:, at] = (
                     *np.quantile(distances[has, at], [0.5, 0.99]),
-                    np.quantile(ratios[has, at], 0.99),
+                    *np.quantile(ratios[has, at], [0.5, 0.99]),
                 )
         return self
 
-    def reach_ratios(self, reach: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        """Return each row's reach over what is usual in its cluster, of shape (n_samples, n_views)."""
-        return reach / self.usual_reach[labels]
+    def compare(
+        self, views: Sequence[np.ndarray], weights: np.ndarray, reach: np.ndarray, labels: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return which samples lie far outside their cluster, and which of their views are out of the ordinary.
 
-    def is_strange(
-        self, views: Sequence[np.ndarray], weights: np.ndarray, ratios: np.ndarray, labels: np.ndarray
-    ) -> np.ndarray:
-        """Return which samples lie far outside their cluster. ``weights`` is 0 where a view is absent."""
-        median, high, most_reach = self.limits
+        ``weights`` has shape (n_samples, n_views), and is 0 where a view is absent.
+        """
+        median, high, usual, most_reach = self.limits
         excess = (self._distances(views, labels) - median) / np.maximum(high - median, 0.1 * median + 1e-3)
+        ratios = reach / self.usual_reach[labels]
         is_far = (excess * weights).sum(axis=1) > _FAR * weights.sum(axis=1)
-        return is_far | (ratios > _FAR * np.maximum(most_reach, 1)).any(axis=1)
+        is_odd = (
+            (excess > 1)
+            | (ratios < _OTHER_SCALE[0] * usual)
+            | (ratios > _OTHER_SCALE[1] * np.maximum(usual, 1))
+        )
+        return is_far | (ratios > _FAR * np.maximum(most_reach, 1)).any(axis=1), is_odd & (weights > 0)
 
     def _distances(self, views: Sequence[np.ndarray], labels: np.ndarray) -> np.ndarray:
         means = np.split(self.means, np.cumsum([view.shape[1] for view in views])[:-1], axis=1)
@@ -70,11 +75,11 @@ class Envelope:
         return np.sqrt(np.column_stack([np.einsum("ij,ij->i", offset, offset) for offset in offsets]))
 
 
-def scale_warning(name: str, ratios: np.ndarray) -> str | None:
-    """Return a warning if most rows of a view, going by their reach ratios, are unlike the training rows."""
-    if len(ratios) < _ROWS_TO_JUDGE_SCALE or _OTHER_SCALE[0] < (ratio := np.median(ratios)) < _OTHER_SCALE[1]:
+def scale_warning(name: str, n_odd: int, n_rows: int) -> str | None:
+    """Return a warning if most rows of a view are out of the ordinary."""
+    if n_rows < _ROWS_TO_JUDGE_SCALE or n_odd <= n_rows / 2:
         return None
     return (
-        f'View "{name}" seems to be on another scale than in training: a typical sample lies {ratio:.2g} times '
-        "as far from the centre. Check its units and normalisation before you trust these clusters."
+        f'View "{name}" seems to be on another scale than in training: {n_odd:,} of its {n_rows:,} samples are '
+        "unlike the training ones. Check its units and normalisation before you trust these clusters."
     )

@@ -15,7 +15,7 @@ from scipy import linalg
 from viewfuse.neighbors import adjacency, join, nearest
 
 SAMPLE_SIZE = 1000
-CLEAR, WEAK = 2.0, 1.35
+CLEAR, WEAK = 2.0, 1.45
 _MAX_PIECES = 40
 
 

@@ -10,20 +10,25 @@ from viewfuse.neighbors import nearest
 SAMPLE_SIZE = 1000
 _LEAST_AGREEMENT = 0.03
 _STANDARD_ERRORS = 4.5
+_NO_GAIN = 1.3
+_FEWEST_SHARED = 8
+_FEWEST_TO_JUDGE = 20
 
 
 def agreement(views: Sequence[np.ndarray], present: np.ndarray) -> np.ndarray:
     """Return, for each pair of views, how alike in one the neighbours in the other are.
 
-    1 is identical and 0 is no more than chance allows. NaN means too few shared samples to tell. The rows
-    must be in random order, since only the first of them are used.
+    1 is identical and 0 is no more than chance allows. NaN means too few shared samples to tell, and
+    under 20 samples in all every view is believed. The rows must be in random order.
     """
     n_views = len(views)
     found = np.full((n_views, n_views), np.nan)
+    if len(present) < _FEWEST_TO_JUDGE:
+        return np.ones_like(found)
     searched: dict[tuple[int, bytes], np.ndarray] = {}
     for a, b in zip(*np.triu_indices(n_views, 1), strict=True):
         rows = np.flatnonzero(present[:, a] & present[:, b])[:SAMPLE_SIZE]
-        if len(rows) < 8:
+        if len(rows) < _FEWEST_SHARED:
             continue
         k = int(np.clip(len(rows) // 10, 2, 10))
         likeness, errors = [], []
@@ -64,27 +69,29 @@ def weigh(
     weights = np.where(untested, 1, np.minimum(1, 4 * best / (best.max() or 1)))
     own = {view: structure([view]) for view in loners}
     grouped = [view for view in loners if own[view].verdict != "none"]
+    clear = [view for view in loners if own[view].verdict == "clear"]
     if not agreeing:
-        used = grouped or loners
+        used = clear or grouped or loners
     else:
-        used = [view for view in grouped if own[view].verdict == "clear"]
-        if used and not _lacks_groups(structure(agreeing), k):
-            used = []
+        used = clear if clear and _lacks_groups(structure(agreeing), k) else []
     weights[used] = 1
 
-    warnings = []
+    warnings = [
+        f'View "{names[view]}" shares too few samples with the other views to be matched to them, so the '
+        "clusters may follow which views a sample has."
+        for view in np.flatnonzero(untested & (len(names) > 1))
+    ]
     for view in loners:
-        name = f'View "{names[view]}"'
-        if view not in used and view not in grouped:
-            warnings.append(
-                f"{name} agrees with no other view and shows no groups of its own, so it was left out."
-            )
-        elif view in grouped and (agreeing or len(grouped) > 1):
-            outcome = "It was used" if view in used else "It was left out; view_weights can bring it back"
-            warnings.append(
-                f"{name} has groups of its own but agrees with no other view: its rows may be out of order, "
-                f"or it shows another way to group the samples. {outcome}."
-            )
+        if view in used and len(used) == 1 and not agreeing:
+            continue  # the only view worth having: the others are at fault
+        finding = (
+            "has groups of its own but agrees with no other view: its rows may be out of order, or it shows "
+            "another way to group the samples"
+            if view in grouped
+            else "agrees with no other view and shows no groups of its own: it is noise, or its rows are mixed up"
+        )
+        outcome = "It was used" if view in used else "It was left out; view_weights can bring it back"
+        warnings.append(f'View "{names[view]}" {finding}. {outcome}.')
     return weights / weights.sum(), warnings
 
 
@@ -92,4 +99,6 @@ def _lacks_groups(found: Structure, k: int | None) -> bool:
     """Return whether there are no groups, or a few distinct ones that are plainly fewer than ``k``."""
     if found.verdict == "none":
         return True
-    return k is not None and found.verdict == "clear" and found.gains[k - 2 :].max(initial=0) < 1.3
+    if k is None or found.verdict == "weak" or not 0 <= k - 2 < len(found.gains):
+        return False
+    return found.gains[k - 2 :].max() < _NO_GAIN

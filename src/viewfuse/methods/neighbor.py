@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -214,7 +215,7 @@ class NeighborFusion(MultiViewClusterer):
             labels,
             embedding,
             inputs.graph,
-            lambda rows: self._structure(inputs[rows]).verdict == "none",
+            partial(self._is_one_cloud, inputs),
             seed,
         )
         return Centres.covering(embedding, labels)

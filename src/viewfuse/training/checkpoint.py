@@ -3,11 +3,13 @@
 import time
 from contextlib import suppress
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 
 import torch
 
 from viewfuse import distributed
+from viewfuse.errors import InputError
 
 SECONDS_BETWEEN_SAVES = 30.0
 
@@ -35,7 +37,12 @@ class Checkpoints:
         """Return the state that was last saved for this seed, or None."""
         state = None
         if distributed.rank() == 0 and self._path(seed).exists():
-            state = torch.load(self._path(seed), map_location="cpu", weights_only=True)
+            try:
+                state = torch.load(self._path(seed), map_location="cpu", weights_only=True)
+            except (OSError, RuntimeError, EOFError, UnpicklingError) as error:
+                raise InputError(
+                    f"{self._path(seed)}: the checkpoint is damaged. Delete it to start anew."
+                ) from error
         return distributed.from_first(state)
 
     def due(self, *, finished: bool) -> bool:

@@ -28,6 +28,20 @@ def has_bfloat16(device: torch.device) -> bool:
 
 
 @contextmanager
+def threads_for(multiply_adds: int) -> Iterator[None]:
+    """Use one thread for steps so small that threads would only wait, which on a busy machine is very slow."""
+    before = torch.get_num_threads()
+    if before == 1 or multiply_adds > 20_000_000:
+        yield
+        return
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+@contextmanager
 def seeded(seed: int, device: torch.device) -> Iterator[None]:
     """Seed the global generators, which layers draw weights and dropout from, and restore them after."""
     gpus = [device.index] if device.type == "cuda" else []

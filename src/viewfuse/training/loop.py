@@ -15,7 +15,7 @@ from torch.nn.parallel import DistributedDataParallel
 from viewfuse import distributed
 from viewfuse.errors import InputError, TrainingError
 from viewfuse.training.checkpoint import Checkpoints
-from viewfuse.training.devices import has_bfloat16, seeded
+from viewfuse.training.devices import has_bfloat16, seeded, threads_for
 from viewfuse.training.optimizer import AdamW
 
 Record = dict[str, Any]
@@ -108,7 +108,8 @@ class Stepper:
         order = torch.randperm(n_samples, generator=generator, device=self.device)
         batches = order[: n_samples - n_samples % size].view(-1, size)
         steps = []
-        with seeded(own[distributed.rank()], self.device), torch.enable_grad():
+        work = size * sum(parameter.numel() for parameter in self.optimizer.parameters)
+        with seeded(own[distributed.rank()], self.device), threads_for(work), torch.enable_grad():
             for position, rows in enumerate(batches):
                 if self.phase.one_cycle:
                     done = (epoch + (position + 0.5) / len(batches)) / self.phase.epochs

@@ -1,0 +1,106 @@
+import json
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from safetensors import safe_open
+from safetensors.numpy import save_file
+
+import viewfuse
+from viewfuse.methods import METHODS, make
+
+PREDICT = """
+import sys, numpy as np, viewfuse
+for path in sys.argv[2:]:
+    np.save(path + ".npy", viewfuse.load(path).predict_proba(dict(np.load(sys.argv[1]))))
+"""
+
+
+@pytest.fixture
+def saved(base, tmp_path):
+    model = viewfuse.NeighborFusion(random_state=0, preparation={"b": "zscore"}).fit(base[0])
+    model.save(tmp_path / "model.safetensors")
+    return model, tmp_path / "model.safetensors"
+
+
+def rewrite(path, change):
+    with safe_open(path, "numpy") as file:
+        description = json.loads(file.metadata()["viewfuse"])
+        arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    change(description, arrays)
+    save_file(arrays, path, {"viewfuse": json.dumps(description)})
+
+
+@pytest.mark.parametrize(
+    "device",
+    ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))],
+)
+def test_a_new_process_without_a_gpu_predicts_the_same(device, base, tmp_path):
+    views = {name: table.to_numpy() for name, table in base[0].items()}
+    np.savez(tmp_path / "views.npz", **views)
+    models = {}
+    for method in METHODS:
+        small = {} if method == "neighbor" else {"compact": True, "max_steps": 10}
+        models[tmp_path / method] = make(method, n_clusters=3, random_state=0, device=device, **small).fit(
+            views
+        )
+        models[tmp_path / method].save(tmp_path / method)
+    command = [sys.executable, "-c", PREDICT, tmp_path / "views.npz", *models]
+    subprocess.run(command, check=True, env={**os.environ, "CUDA_VISIBLE_DEVICES": ""})
+    for path, model in models.items():
+        chances = np.load(f"{path}.npy")
+        np.testing.assert_array_equal(chances.argmax(axis=1), model.labels_)
+        np.testing.assert_allclose(chances.max(axis=1), model.assignment_.confidence, atol=1e-3)
+
+
+def test_the_model_comes_back_whole(saved, base, tmp_path):
+    model, path = saved
+    loaded = viewfuse.load(path)
+    assert loaded.get_params() == model.get_params()
+    for name in ("n_clusters_", "view_weights_", "history_", "k_evidence_", "notices_"):
+        assert getattr(loaded, name) == getattr(model, name)
+    loaded.save(tmp_path / "again")
+    assert (tmp_path / "again").read_bytes() == path.read_bytes()
+    assert loaded.recluster(base[0], 2).n_clusters_ == 2
+
+
+def test_it_holds_no_sample_ids_and_no_row_per_sample(saved):
+    assert b"S017" not in saved[1].read_bytes()
+    with safe_open(saved[1], "numpy") as file:
+        assert not any(120 in file.get_tensor(name).shape for name in file.keys())  # noqa: SIM118
+
+
+def test_slices_in_view_columns_survive(base, tmp_path):
+    joined = np.hstack(list(base[0].values()))
+    model = viewfuse.NeighborFusion(3, view_columns={"a": slice(0, 10), "b": np.arange(10, 16)}).fit(joined)
+    model.save(tmp_path / "model")
+    np.testing.assert_array_equal(viewfuse.load(tmp_path / "model").predict(joined), model.labels_)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda d, _: d.update(format_version=2), "format 2.*Upgrade"),
+        (lambda d, _: d.update(method="os.system"), "damaged"),
+        (lambda d, _: d["params"].update(hidden_width=2**14, code_width=2**12), "not of the sizes"),
+        (lambda d, _: d["params"].update(hidden_width=10**12), "hidden_width"),
+        (lambda d, _: d.pop("schema"), "damaged"),
+        (lambda _, a: a.pop("preparation/0/weights"), "damaged"),
+        (lambda _, a: a.update({"preparation/0/axes": np.ones((3, 10), np.float32)}), "damaged"),
+        (lambda _, a: a.update({"centres/points": a["centres/points"] * np.nan}), "not numbers"),
+    ],
+)
+def test_a_changed_file_is_refused_by_name(saved, change, message):
+    rewrite(saved[1], change)
+    with pytest.raises(viewfuse.InputError, match=f"model.safetensors.*{message}"):
+        viewfuse.load(saved[1])
+
+
+@pytest.mark.parametrize("keep", [0, 5, 300, -10])
+def test_a_cut_off_file_is_refused_by_name(saved, keep):
+    saved[1].write_bytes(saved[1].read_bytes()[:keep])
+    with pytest.raises(viewfuse.InputError, match=r"model\.safetensors.*damaged"):
+        viewfuse.load(saved[1])

@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+from scipy import sparse
+
+from viewfuse.preprocessing import RECIPES, Preparation
+from viewfuse.preprocessing.pca import principal_axes
+
+rng = np.random.default_rng(0)
+VIEWS = {
+    "center": rng.normal(size=(200, 30)),
+    "zscore": rng.normal(size=(200, 30)) * 10 ** rng.uniform(-3, 3, 30),
+    "sqrt": rng.dirichlet(np.ones(30), 200),
+    "log": rng.poisson(10 ** np.linspace(0, 4, 30), (200, 30)),
+    "counts": rng.poisson(10 ** rng.uniform(1, 2, (200, 1)), (200, 30)),
+    "tfidf": sparse.csr_array(rng.poisson(0.05, (200, 500))),
+}
+
+
+@pytest.mark.parametrize("recipe", VIEWS)
+def test_each_kind_of_values_gets_its_recipe(recipe):
+    preparation = Preparation.fit(VIEWS[recipe])[0]
+    assert preparation.recipe == recipe
+    assert str(preparation).startswith(RECIPES[recipe])
+
+
+@pytest.mark.parametrize("n_components", [50, None])
+@pytest.mark.parametrize("recipe", ["auto", *RECIPES])
+@pytest.mark.parametrize("kind", VIEWS)
+def test_any_recipe_takes_any_view_and_prepares_each_row_by_itself(kind, recipe, n_components):
+    preparation, prepared = Preparation.fit(VIEWS[kind], recipe, n_components)
+    assert prepared.rows.shape == (200, preparation.width)
+    assert prepared.rows.dtype == np.float32
+    assert np.isfinite(prepared.rows).all()
+    np.testing.assert_allclose(preparation.transform(VIEWS[kind][7:8]).rows[0], prepared.rows[7], atol=1e-4)
+
+
+def test_constant_columns_are_dropped_and_gaps_take_the_training_mean():
+    view = np.c_[VIEWS["center"][:, :3], np.zeros(200), np.full(200, 0.1), 1e6 + 1e-9 * VIEWS["center"][:, 4]]
+    view[0, 1] = np.nan
+    preparation, prepared = Preparation.fit(view)
+    assert preparation.columns.tolist() == [0, 1, 2]
+    view[0, 1] = np.nanmean(view[:, 1])
+    np.testing.assert_allclose(preparation.transform(view[:1]).rows[0], prepared.rows[0], atol=1e-6)
+
+
+def test_small_differences_on_a_large_offset_survive():
+    plain, shifted = (Preparation.fit(VIEWS["center"] - offset)[1].rows for offset in (0, 1e9))
+    np.testing.assert_allclose(shifted, plain, atol=1e-3)
+
+
+@pytest.mark.parametrize("as_sparse", [False, True])
+def test_principal_axes_match_the_svd(as_sparse):
+    matrix = (VIEWS["center"][:, :5] * [9, 7, 5, 3, 2]) @ np.random.default_rng(1).normal(size=(5, 500)) + 1
+    _, sizes, exact = np.linalg.svd(matrix - matrix.mean(axis=0), full_matrices=False)
+    matrix = matrix.astype(np.float32)
+    axes, variances = principal_axes(
+        sparse.csr_array(matrix) if as_sparse else matrix, matrix.mean(axis=0), 50
+    )
+    np.testing.assert_allclose(variances, sizes[:5] ** 2 / 200, rtol=1e-3)
+    np.testing.assert_allclose(np.abs(exact[:5] @ axes), np.eye(5), atol=1e-3)
