@@ -31,7 +31,11 @@ class Centres:
         """Return centres that follow clusters of any shape and size. The rows must be in random order."""
         found = [_cover(embedding[labels == cluster]) for cluster in np.unique(labels)]
         shape = (max(map(len, found)), embedding.shape[1])
-        return cls(np.stack([np.resize(centres, shape) for centres in found], axis=1))
+        self = cls(np.stack([np.resize(centres, shape) for centres in found], axis=1))
+        # A small cluster that lies around another could lose all its members. Then its centre is one of them.
+        for at in np.setdiff1d(np.arange(len(found)), self.distances(embedding).argmin(axis=1)):
+            self.points[:, at] = embedding[(labels == np.unique(labels)[at]).argmax()]
+        return self
 
     def distances(self, embedding: np.ndarray) -> np.ndarray:
         """Return squared distances to each cluster, less the sample's own squared length: (n, n_clusters)."""

@@ -17,6 +17,7 @@ from viewfuse.neighbors.exact import Device, cheapest
 _ACROSS = 0.7  # the weight of all links across views, against that of the links between neighbours
 _TARGETS = 3000  # the most samples that such links lead to
 _SIZE_POWER = 0.7  # at 0 any loose crumb is worth a cluster, at 1 only a piece of some size
+_FIRST_MOVE = 1.4  # how much stronger a bond must be before the k-means partition is doubted at all
 _STRAY_LINKS = 5  # added to every cut, since a few links more or less are chance
 _SMOOTHING_STEPS = 15
 _TRIAL_VECTORS = 8
@@ -48,8 +49,9 @@ def repair(
     """Return better labels, with as many clusters.
 
     Every cluster is cut at its weakest place. While some other two pieces are bound together far more
-    strongly than a cluster's halves, that cluster is split and those pieces are merged. Then samples at
-    the borders follow their neighbours. A bond counts both in the neighbour graph ``near`` and in that
+    strongly than a cluster's halves, that cluster is split and those pieces are merged. The
+    partition met on the way with the lowest normalised cut is kept, and samples at its borders follow their
+    neighbours. A bond counts both in the neighbour graph ``near`` and in that
     graph with the links ``across`` views added.
     """
     labels = np.unique(labels, return_inverse=True)[1]
@@ -58,11 +60,12 @@ def repair(
         return labels
     least = max(2, 0.15 * len(labels) / k)  # a smaller piece must be an island: see `prefer_islands`
     decisive = np.clip(
-        0.6 * np.sqrt(k), 1.4, 3.5
+        0.55 * np.sqrt(k), 1.1, 3.5
     )  # among more clusters, the best move looks better by chance
+    visited = []
     weakest, side = np.full(k, np.inf), np.zeros(len(labels), int)
     changed, graphs = np.arange(k), (near, near + across)
-    for _ in range(k):
+    for step in range(k + 10):
         rows = np.flatnonzero(np.isin(labels, changed))
         weakest[changed], side[rows] = _weakest_splits(
             np.searchsorted(changed, labels[rows]),
@@ -83,13 +86,20 @@ def repair(
             a, b = np.unravel_index(bonds.argmax(), bonds.shape)
             moves.append((bonds[a, b] / weakest[loose], a, b, loose))
         gain, a, b, loose = max(moves)
-        if gain < decisive:
+        if gain < (decisive if step else max(decisive, _FIRST_MOVE)):
             break
         labels[halves == 2 * loose + 1] = k
         labels[labels == b] = a
         labels[labels == k] = b
         changed = np.setdiff1d([a, b, loose], k)
+        visited.append(labels.copy())
+    labels = min(visited, key=lambda found: _normalised_cut(graphs[1], found), default=labels)
     return _follow_neighbors(labels, k, graphs[1])
+
+
+def _normalised_cut(graph: sparse.csr_array, labels: np.ndarray) -> float:
+    links = between(graph, labels)
+    return float((1 - links.diagonal() / links.sum(axis=1)).sum())
 
 
 def _bond(cuts: Sequence[np.ndarray], one_side: np.ndarray, other_side: np.ndarray) -> np.ndarray:
@@ -128,7 +138,7 @@ def _weakest_splits(
 
 
 def _smooth_directions(graph: sparse.csr_array, labels: np.ndarray, start: np.ndarray) -> np.ndarray:
-    """Return three numbers per sample that change little along edges: roughly each cluster's Fiedler vectors."""
+    """Return three columns that change little along edges: roughly each cluster's Fiedler vectors."""
     degrees = graph.sum(axis=1) + 1
     walk = sparse.diags_array(1 / degrees) @ (graph + sparse.eye_array(len(degrees), dtype=np.float32))
     members = membership(labels, labels.max() + 1).T

@@ -39,7 +39,7 @@ _DIAGNOSIS_SIZE = 1500
 
 def _warn(notices: list[str]) -> None:
     for notice in notices:
-        warnings.warn(notice, ViewfuseWarning, stacklevel=3)
+        warnings.warn(notice, ViewfuseWarning, stacklevel=4)
 
 
 class MultiViewClusterer(Placer):
@@ -54,7 +54,8 @@ class MultiViewClusterer(Placer):
     k_range : (int, int), optional
         The fewest and the most clusters for "auto". By default from 2, widened while the best is at the edge.
     preparation : str or dict of str to str, default="auto"
-        A recipe for all views, or for some by name: "tfidf", "counts", "log", "sqrt", "center", "zscore", "none".
+        A recipe for all views, or for some by name: "tfidf", "counts", "log", "sqrt", "center", "zscore" or
+        "none".
     n_components : int or None, default=50
         The most principal components kept of a view. None keeps the columns.
     view_columns : dict, optional
@@ -329,7 +330,7 @@ class MultiViewClusterer(Placer):
         return digest.hexdigest()[:24]
 
     def _influence(self, inputs: Inputs) -> dict[str, float]:
-        """Return each view's share in how far the embedding moves when one view is taken from other samples."""
+        """Return each view's share in how far the embedding moves when it is swapped with a stranger's."""
         embedding, moves = self._embed(inputs)[0], []
         for position in range(len(inputs.names)):
             arrays = [np.roll(x, 1, axis=0) if at == position else x for at, x in enumerate(inputs.arrays)]

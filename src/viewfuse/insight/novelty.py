@@ -54,7 +54,7 @@ class Envelope:
     def compare(
         self, views: Sequence[np.ndarray], weights: np.ndarray, reach: np.ndarray, labels: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Return which samples lie far outside their cluster, and which of their views are out of the ordinary.
+        """Return which samples lie far outside their cluster, and which of their views are unusual.
 
         ``weights`` has shape (n_samples, n_views), and is 0 where a view is absent.
         """
@@ -80,6 +80,6 @@ def scale_warning(name: str, n_odd: int, n_rows: int) -> str | None:
     if n_rows < _ROWS_TO_JUDGE_SCALE or n_odd <= n_rows / 2:
         return None
     return (
-        f'View "{name}" seems to be on another scale than in training: {n_odd:,} of its {n_rows:,} samples are '
-        "unlike the training ones. Check its units and normalisation before you trust these clusters."
+        f'View "{name}" seems to be on another scale than in training: {n_odd:,} of its {n_rows:,} '
+        "samples are unlike the training ones. Check its units and normalisation before you trust the result."
     )

@@ -41,7 +41,7 @@ def stability(
 
 
 def view_separation(view: np.ndarray, labels: np.ndarray, k: int) -> np.ndarray:
-    """Return, per cluster, the AUC of a vote among each sample's neighbours in this view; NaN if it has none."""
+    """Return each cluster's AUC by a vote among neighbours in this view, or NaN if it lacks the view."""
     if len(view) < 3:
         return np.full(k, np.nan)
     found = nearest(view, int(np.clip(len(view) // (2 * k), 2, 25)))[1]

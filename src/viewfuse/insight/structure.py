@@ -55,8 +55,8 @@ class Structure:
             "none": "There is no sign of separate groups, so these clusters may be slices of one cloud.",
         }
         return (
-            f"{words[self.verdict]} The data come apart {self.separation:.1f} times as easily as a single cloud "
-            f"with the same correlations; chance alone gives about {self.chance:.1f}."
+            f"{words[self.verdict]} The data come apart {self.separation:.1f} times as easily as "
+            f"a single cloud with the same correlations; chance alone gives about {self.chance:.1f}."
         )
 
 

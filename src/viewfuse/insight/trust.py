@@ -88,7 +88,7 @@ def weigh(
             "has groups of its own but agrees with no other view: its rows may be out of order, or it shows "
             "another way to group the samples"
             if view in grouped
-            else "agrees with no other view and shows no groups of its own: it is noise, or its rows are mixed up"
+            else "agrees with no other view and shows no groups of its own: it is noise, or out of order"
         )
         outcome = "It was used" if view in used else "It was left out; view_weights can bring it back"
         warnings.append(f'View "{names[view]}" {finding}. {outcome}.')

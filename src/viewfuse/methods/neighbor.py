@@ -143,7 +143,7 @@ class NeighborFusion(MultiViewClusterer):
         ), warnings + doubts
 
     def _informative(self, inputs: Inputs) -> Inputs:
-        """Drop samples without a trusted view, and copies so many that they would be their only neighbours."""
+        """Drop samples without a trusted view, and copies so many that they'd be their only neighbours."""
         rng = np.random.default_rng(0)
         marks = sum(
             np.einsum("ij,j->i", array.round(5), rng.random(array.shape[1])) for array in inputs.arrays

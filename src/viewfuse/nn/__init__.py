@@ -1,7 +1,7 @@
 """The blocks and losses of the three methods, usable in any torch program.
 
-Losses are pure functions of tensors. Those of the papers compute in at least float32 under autocast and never wait for the
-device.
+Losses are pure functions of tensors. Those of the papers compute in at least float32 under autocast.
+None waits for the device.
 """
 
 from viewfuse.nn.akcl import akcl_loss, average_neighbor_graph

@@ -139,7 +139,7 @@ class Preparation:
             self.centre = mean * self.weights
 
     def _standard(self, matrix: Matrix) -> tuple[Matrix, np.ndarray]:
-        """Return weighted rows in float32, and what is yet to be subtracted: centring would fill sparse ones."""
+        """Return weighted rows in float32, and the centre that sparse ones have yet to lose."""
         weights, centre = self.weights.astype(matrix.dtype), self.centre.astype(matrix.dtype)
         if isinstance(matrix, np.ndarray):
             standard = matrix - centre

@@ -29,7 +29,7 @@ def has_bfloat16(device: torch.device) -> bool:
 
 @contextmanager
 def threads_for(multiply_adds: int) -> Iterator[None]:
-    """Use one thread for steps so small that threads would only wait, which on a busy machine is very slow."""
+    """Use one thread for steps so small that threads would only wait, slowly so on a busy machine."""
     before = torch.get_num_threads()
     if before == 1 or multiply_adds > 20_000_000:
         yield

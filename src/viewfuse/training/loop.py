@@ -187,6 +187,6 @@ def train(
 def _require_finite(record: Record, phase: Phase) -> None:
     if not math.isfinite(record["loss"]):
         raise TrainingError(
-            f"The loss became {record['loss']} in epoch {record['epoch']} ({phase.name}), so training stopped. "
-            f"Try a learning_rate below {phase.learning_rate:g}, and look for extreme values in the input."
+            f"The loss became {record['loss']} in epoch {record['epoch']} ({phase.name}), so training "
+            f"stopped. Try a learning_rate below {phase.learning_rate:g}, and look for extreme values."
         )
