@@ -43,6 +43,11 @@ def test_constant_columns_are_dropped_and_gaps_take_the_training_mean():
     np.testing.assert_allclose(preparation.transform(view[:1]).rows[0], prepared.rows[0], atol=1e-6)
 
 
+def test_principal_components_are_not_mistaken_for_different_units():
+    scores = np.linalg.svd(VIEWS["center"] - VIEWS["center"].mean(axis=0), full_matrices=False)[0]
+    assert Preparation.fit(scores * np.geomspace(100, 1, 30))[0].recipe == "center"
+
+
 def test_small_differences_on_a_large_offset_survive():
     plain, shifted = (Preparation.fit(VIEWS["center"] - offset)[1].rows for offset in (0, 1e9))
     np.testing.assert_allclose(shifted, plain, atol=1e-3)

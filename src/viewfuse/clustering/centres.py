@@ -44,9 +44,9 @@ class Centres:
         distances += np.square(flat).sum(axis=1, keepdims=True)
         return distances.reshape(*self.points.shape[:2], -1).min(axis=0).T
 
-    def probabilities(self, embedding: np.ndarray) -> np.ndarray:
-        """Return, for each sample and cluster, the chance that a close neighbour of the sample is in it."""
-        return _softmin(self.distances(embedding), self.temperature)
+    def probabilities(self, distances: np.ndarray) -> np.ndarray:
+        """Turn `distances` into the chance that a close neighbour of the sample is in each cluster."""
+        return _softmin(distances, self.temperature)
 
     def calibrated(self, embedding: np.ndarray, neighbors: np.ndarray) -> Self:
         """Return these centres at the temperature that best predicts the clusters of samples' neighbours."""

@@ -154,7 +154,7 @@ class MultiViewClusterer(Placer):
         y : ignored
         """
         self.check_params()
-        vars(self).pop("centres_", None)  # a fit that fails must not leave half of an earlier model in use
+        self.__dict__.pop("centres_", None)  # a fit that fails must not leave half of an earlier model in use
         views = self._as_views(X, reset=True)
         self._require_views(views)
         k = self._checked_k(self.n_clusters, len(usable := self._usable_rows(views)))
@@ -207,14 +207,14 @@ class MultiViewClusterer(Placer):
         guide = self.labels_ if len(getattr(self, "labels_", ())) == len(views) else self.predict(views)
         sample = views[stability.representatives(guide, _DIAGNOSIS_SIZE, self.seed_)]
         sample = sample[self._usable_rows(sample)]
-        labels = self._place(sample, None)[0].labels
+        labels = self._place(sample, None).labels
         everything = replace(Inputs.of(sample, self.preparation_, self._device()), n_groups=k)
         separation = {
             name: stability.view_separation(array[has], labels[has], k)
             for name, array, has in zip(everything.names, everything.arrays, everything.has.T, strict=True)
         }
         inputs = everything.weighted(self.view_weights_)
-        known = inputs.has.any(axis=1)
+        known = np.flatnonzero(inputs.has.any(axis=1))
         inputs, labels = inputs[known], labels[known]
         found = self._structure(self._informative(inputs))
         embedding, codes = self._embed(inputs)

@@ -22,7 +22,7 @@ from viewfuse.preprocessing import Preparation
 from viewfuse.result import Assignment
 from viewfuse.views import Schema, Views, as_views
 
-_BLOCK_ROWS = 2048
+_BLOCK_ROWS = 4096
 _BLOCK_CELLS = 1 << 23
 
 _FLAGS = np.array(["", "unlike any cluster", "no trusted view", "left out: lacks a view"], dtype=object)
@@ -60,33 +60,26 @@ class Placer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Ba
 
     def predict(self, X: Any) -> np.ndarray:
         """Return each sample's cluster, of shape (n_samples,)."""
-        return self.assign(X).labels
+        return self._assign(X, thorough=False).labels
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return, of shape (n_samples, n_clusters), the chance that a close neighbour is in each cluster."""
-        assignment = self.assign(X)
+        assignment = self._assign(X, thorough=False)
         blocks = np.array_split(assignment.embedding, 1 + len(assignment.labels) // _BLOCK_ROWS)
-        chances = np.vstack([self.centres_.probabilities(block) for block in blocks])
+        chances = np.vstack([self.centres_.probabilities(self.centres_.distances(block)) for block in blocks])
         chances[np.isin(assignment.flags, _FLAGS[_BLIND:])] = 1 / self.n_clusters_
         return chances
 
     def transform(self, X: Any) -> np.ndarray:
         """Return the fused embedding, of shape (n_samples, n_dimensions)."""
-        return self.assign(X).embedding
+        return self._assign(X, thorough=False).embedding
 
     def assign(self, X: Any) -> Assignment:
         """Return each sample's cluster, confidence, flag and embedding.
 
         Views are matched to those of the training by name or else by their columns, and columns by name.
         """
-        views = self._matched(X)
-        assignment, n_odd = self._place(views, None)
-        notices, n_rows = list(views.notices), dict(zip(views.names, views.present.sum(axis=0), strict=True))
-        for name, count in zip(self._used(), n_odd, strict=True):
-            if notice := scale_warning(name, count, n_rows[name]):
-                warnings.warn(notice, ViewfuseWarning, stacklevel=3)
-                notices.append(notice)
-        return replace(assignment, notices=notices)
+        return self._assign(X, thorough=True)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "centres_")
@@ -96,6 +89,13 @@ class Placer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Ba
         tags.input_tags.sparse = tags.input_tags.allow_nan = True
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
+
+    def _assign(self, X: Any, *, thorough: bool) -> Assignment:
+        views = self._matched(X)
+        assignment = self._place(views, None, thorough=thorough)
+        for notice in assignment.notices:
+            warnings.warn(notice, ViewfuseWarning, stacklevel=3)
+        return replace(assignment, notices=views.notices + assignment.notices)
 
     def _require_fitted(self) -> None:
         check_is_fitted(self)
@@ -109,7 +109,7 @@ class Placer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Ba
         else:
             is_bare = (sparse.issparse(X) or hasattr(X, "__array__")) and not hasattr(X, "obs_names")
         if reset:
-            vars(self).pop("n_features_in_", None)
+            self.__dict__.pop("n_features_in_", None)
         if isinstance(X, pd.DataFrame):
             if reset:
                 self.n_features_in_ = X.shape[1]
@@ -167,31 +167,36 @@ class Placer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Ba
             rows = slice(start, start + size)
             yield rows, self._prepare(views[rows]) if prepared is None else prepared[rows]
 
-    def _place(self, views: Views, prepared: Inputs | None) -> tuple[Assignment, np.ndarray]:
-        """Return the assignment, and for each used view the number of rows that are out of the ordinary."""
+    def _place(self, views: Views, prepared: Inputs | None, *, thorough: bool = True) -> Assignment:
+        """Place the samples. Unless ``thorough``, most get no confidence and are not checked for novelty."""
         n_samples = len(views)
         embedding = np.empty((n_samples, self._n_features_out), np.float32)
-        labels, confidence = np.empty(n_samples, np.int64), np.empty(n_samples)
-        flags, n_odd = np.full(n_samples, _LEFT_OUT, np.int8), np.zeros(len(self._used()), int)
+        labels, confidence = np.empty(n_samples, np.int64), np.full(n_samples, np.nan)
+        flags = np.full(n_samples, _LEFT_OUT, np.int8)
         flags[self._usable_rows(views)] = 0
-        for rows, inputs in self._blocks(views, prepared):
+        n_odd, n_checked = np.zeros((2, len(self._used())), int)
+        for number, (rows, inputs) in enumerate(self._blocks(views, prepared)):
             embedding[rows] = self._embed(inputs)[0]
-            chances = self.centres_.probabilities(embedding[rows])
-            labels[rows], confidence[rows] = chances.argmax(axis=1), chances.max(axis=1)
-            strange, odd = self.envelope_.compare(
-                inputs.arrays, inputs.has * inputs.weights, inputs.reach, labels[rows]
-            )
-            flags[rows] = np.maximum(flags[rows], np.where(inputs.has.any(axis=1), strange, _BLIND))
-            n_odd += odd.sum(axis=0)
+            distances = self.centres_.distances(embedding[rows])
+            labels[rows] = distances.argmin(axis=1)
+            flags[rows] = np.maximum(flags[rows], _BLIND * ~inputs.has.any(axis=1))
+            if thorough or number % 8 == 0:
+                confidence[rows] = self.centres_.probabilities(distances).max(axis=1)
+                strange, odd = self.envelope_.compare(
+                    inputs.arrays, inputs.has * inputs.weights, inputs.reach, labels[rows]
+                )
+                flags[rows] = np.maximum(flags[rows], strange)
+                n_odd, n_checked = n_odd + odd.sum(axis=0), n_checked + inputs.has.sum(axis=0)
         # With nothing to go by, the best guess is the largest cluster.
         blind = flags >= _BLIND
         embedding[blind], labels[blind], confidence[blind] = 0, 0, 1 / self.n_clusters_
         labels[flags == _LEFT_OUT], confidence[flags == _LEFT_OUT] = -1, 0
-        return Assignment(labels, confidence, _FLAGS[flags], embedding, []), n_odd
+        notices = list(filter(None, map(scale_warning, self._used(), n_odd, n_checked)))
+        return Assignment(labels, confidence, _FLAGS[flags], embedding, notices)
 
     def _adopt(self, views: Views, prepared: Inputs | None) -> None:
         """Place the training samples, and number the clusters by their size."""
-        found = self._place(views, prepared)[0]
+        found = replace(self._place(views, prepared), notices=[])
         placed = np.flatnonzero((found.flags != _FLAGS[_BLIND]) & (found.labels >= 0))
         labels = found.labels[placed]
         first_seen = np.full(self.n_clusters_, len(views))

@@ -89,7 +89,7 @@ def _unpack(
     def under(prefix: str) -> dict[str, Any]:
         return {name.removeprefix(prefix): x for name, x in arrays.items() if name.startswith(prefix)}
 
-    params = {
+    params: dict[str, Any] = {
         name: tuple(value) if isinstance(value, list) else value
         for name, value in description["params"].items()
         if name not in _NOT_SAVED
@@ -101,7 +101,7 @@ def _unpack(
         }
     model = method(**params, **({} if encoders is None else {"encoders": encoders}))
     model.check_params()
-    vars(model).update({name: description[name] for name in _PLAIN_ATTRIBUTES})
+    model.__dict__.update({name: description[name] for name in _PLAIN_ATTRIBUTES})
     model.schema_ = Schema.from_json(description["schema"])
     model.k_evidence_ = dict(description["k_evidence"])
     model.preparation_ = {

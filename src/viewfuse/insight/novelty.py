@@ -80,6 +80,6 @@ def scale_warning(name: str, n_odd: int, n_rows: int) -> str | None:
     if n_rows < _ROWS_TO_JUDGE_SCALE or n_odd <= n_rows / 2:
         return None
     return (
-        f'View "{name}" seems to be on another scale than in training: {n_odd:,} of its {n_rows:,} '
+        f'View "{name}" seems to be on another scale than in training: {n_odd / n_rows:.0%} of its '
         "samples are unlike the training ones. Check its units and normalisation before you trust the result."
     )

@@ -1,6 +1,7 @@
 """How far each view can be trusted: by its agreement with the others, and failing that by its own groups."""
 
 from collections.abc import Callable, Sequence
+from itertools import combinations
 
 import numpy as np
 
@@ -26,7 +27,7 @@ def agreement(views: Sequence[np.ndarray], present: np.ndarray) -> np.ndarray:
     if len(present) < _FEWEST_TO_JUDGE:
         return np.ones_like(found)
     searched: dict[tuple[int, bytes], np.ndarray] = {}
-    for a, b in zip(*np.triu_indices(n_views, 1), strict=True):
+    for a, b in combinations(range(n_views), 2):
         rows = np.flatnonzero(present[:, a] & present[:, b])[:SAMPLE_SIZE]
         if len(rows) < _FEWEST_SHARED:
             continue
@@ -79,7 +80,7 @@ def weigh(
     warnings = [
         f'View "{names[view]}" shares too few samples with the other views to be matched to them, so the '
         "clusters may follow which views a sample has."
-        for view in np.flatnonzero(untested & (len(names) > 1))
+        for view in np.flatnonzero(untested & (len(names) > 1)).tolist()
     ]
     for view in loners:
         if view in used and len(used) == 1 and not agreeing:

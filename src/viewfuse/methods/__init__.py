@@ -38,7 +38,7 @@ def make(method: str = "neighbor", *, compact: bool = False, **params: Any) -> "
     estimator = method_class(method)
     if compact and not hasattr(estimator, "compact"):
         raise InputError(f"{estimator.__name__} has no compact size: it is small already.")
-    model = (estimator.compact() if compact else estimator()).set_params(**params)  # type: ignore[attr-defined]
+    model = (estimator.compact() if compact else estimator()).set_params(**params)
     model.check_params()
     return model
 

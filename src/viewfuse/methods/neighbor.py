@@ -150,7 +150,7 @@ class NeighborFusion(MultiViewClusterer):
         )
         order = np.argsort(marks, kind="stable")
         ranked = np.asarray(marks)[order]
-        keep = inputs.has.any(axis=1)
+        keep = inputs.has.sum(axis=1) > 0
         keep[order[_MOST_COPIES:][ranked[_MOST_COPIES:] == ranked[:-_MOST_COPIES]]] = False
         return inputs if keep.all() else inputs[keep]
 

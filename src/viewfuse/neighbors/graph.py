@@ -41,14 +41,13 @@ def join(views: Sequence[np.ndarray], present: np.ndarray, device: Device = "cpu
 def neighbor_lists(points: np.ndarray, k: int, device: Device = "cpu") -> np.ndarray:
     """Return ``k`` trustworthy neighbours of each point, of shape (n_points, k).
 
-    Of the 2k nearest, those are kept that share the most neighbours with the point. Where a group is too
+    Of the 2k nearest, those are kept that rank early and share most neighbours with the point. Where a group is too
     small to supply k, its own members are repeated in place of strangers.
     """
     distances, found = nearest(points, min(2 * k, len(points) - 1), device)
     n_points, n_found = found.shape
     k = min(k, n_found)
-    near = _listed(np.column_stack([np.arange(n_points), found]))
-    merit = (near @ near.T)[np.arange(n_points)[:, None], found].toarray() - np.arange(n_found)
+    merit = _shared(found) - np.arange(n_found)
     strangers = distances > _JUMP * np.maximum(distances[found, k - 1], distances[:, [min(2, k - 1)]])
     order = np.argsort(np.where(strangers, np.inf, -merit), axis=1, kind="stable")
     places = np.arange(k) % (~strangers).sum(axis=1, keepdims=True)
@@ -67,6 +66,15 @@ def adjacency(lists: np.ndarray, rows: np.ndarray | None = None, n_points: int =
     return links + links.T
 
 
-def _listed(lists: np.ndarray) -> sparse.csr_array:
-    starts = np.arange(0, lists.size + 1, lists.shape[1])
-    return sparse.csr_array((np.ones(lists.size, np.float32), lists.ravel(), starts), shape=(len(lists),) * 2)
+def _shared(found: np.ndarray, block: int = 128) -> np.ndarray:
+    """Count what each point's neighbourhood, itself included, has in common with each neighbour's."""
+    n_points = len(found)
+    circles = np.column_stack([np.arange(n_points), found])
+    marks, counts = np.zeros(block * n_points, np.uint8), []
+    for start in range(0, n_points, block):
+        own = circles[start : start + block]
+        offsets = np.arange(len(own))[:, None] * n_points
+        marks[own + offsets] = 1
+        counts.append(marks.take(circles[own[:, 1:]] + offsets[:, :, None]).sum(axis=2, dtype=np.int32))
+        marks[own + offsets] = 0
+    return np.vstack(counts)

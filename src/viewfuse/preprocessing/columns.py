@@ -10,7 +10,7 @@ from viewfuse.views import Matrix
 
 def values(matrix: Matrix) -> np.ndarray:
     """Return the stored values: all of a dense matrix, the non-zero ones of a sparse one."""
-    return matrix.data if sparse.issparse(matrix) else matrix
+    return matrix if isinstance(matrix, np.ndarray) else matrix.data
 
 
 def apply(function: Callable[[np.ndarray], np.ndarray], matrix: Matrix) -> Matrix:
@@ -87,7 +87,7 @@ def as_floats(matrix: Matrix, *, keep_sparse: bool) -> Matrix:
     matrix = matrix.astype(np.result_type(matrix.dtype, np.float32), copy=False)
     if keep_sparse:
         return matrix
-    return matrix.toarray() if sparse.issparse(matrix) else np.asarray(matrix)
+    return np.asarray(matrix) if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
 def take(matrix: Matrix, columns: np.ndarray) -> Matrix:

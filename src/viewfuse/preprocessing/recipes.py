@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy import sparse
+from scipy.stats import spearmanr
 
 from viewfuse.preprocessing import columns as ops
 from viewfuse.preprocessing.pca import principal_axes
@@ -70,10 +71,18 @@ def column_units(sample: np.ndarray, *, always: bool = False) -> np.ndarray | No
         if len(sizes) < 2:
             return None
         low, middle, high = np.quantile(sizes, [0.2, 0.5, 0.8], method="nearest")
-        if high < 5 * low and sizes.max() < 12 * middle:
+        if (high < 5 * low and sizes.max() < 12 * middle) or _are_components(sample):
             return None
     units = np.where(spans > 0, bulk.std(axis=0, dtype=float) * solid, sample.std(axis=0, dtype=float))
     return np.where(units > 0, units, np.maximum(np.abs(sample[0]), 1))
+
+
+def _are_components(sample: np.ndarray) -> bool:
+    """Return whether the columns are principal components already: uncorrelated, the largest first."""
+    spreads = sample.std(axis=0, dtype=float)
+    if len(spreads) < 10 or not spreads.all() or spearmanr(spreads, np.arange(len(spreads))).statistic > -0.9:
+        return False
+    return np.abs(np.triu(np.corrcoef(sample[:, :50].T), 1)).max() < 0.2
 
 
 def is_clumped(scores: np.ndarray) -> bool:
