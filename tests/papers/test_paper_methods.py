@@ -162,6 +162,17 @@ def test_thcrl_stays_finite_at_the_sweeps_lowest_temperature(base):
     assert accuracy(base[1], model.labels_) == 1
 
 
+def test_few_samples_of_wide_views_are_not_paired_by_rote():
+    rng, truth = np.random.default_rng(0), np.arange(120) % 3
+    views = []
+    for _ in range(2):  # the groups, beside variation of the view's own that fades over many directions
+        factors = np.hstack([6 * np.eye(3)[truth], rng.normal(size=(120, 80)) / np.arange(1, 81) ** 0.4])
+        views.append(factors @ rng.normal(size=(83, 150)))
+    model = MORIRAN.compact(3, random_state=0).fit(views)
+    assert max(step.width for step in model.preparation_.values()) <= 8
+    assert accuracy(truth, model.labels_) > 0.95
+
+
 def test_restarts_keep_the_lowest_loss(base):
     seen = []
     model = tiny(

@@ -38,7 +38,7 @@ def measure(run: Run, views: Views, **fitting: Any) -> dict[str, Any]:
 
     model = run.estimator(n_clusters=k, **fitting)
     if run.experiment == "epochs":  # a run that resumed would lack its earlier epochs
-        trace = _Trace(views, k, model.n_epochs(len(views)))  # type: ignore[attr-defined]
+        trace = _Trace(views, k, model.n_epochs(len(views)))
         model.set_params(callback=trace, checkpoint_dir=None).fit(views)
         figures = {"history": model.history_, "curve": trace.curve, "maps": trace.maps}
         return {"scores": scores(np.asarray(views.labels), model.labels_), **figures}

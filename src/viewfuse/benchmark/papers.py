@@ -82,7 +82,7 @@ SWEEP = {
 }
 
 # The methods that each experiment is about, and the sets on which their papers ran it.
-EXPERIMENTS = {
+EXPERIMENTS: dict[str, dict[str, tuple[str, ...]]] = {
     "clustering": {method: tuple(sets) for method, sets in CLUSTERING.items()},
     "classification": {"moriran": tuple(CLASSIFICATION)},
     "ablation": {"thcrl": tuple(CLUSTERING["thcrl"]), "moriran": ("NoisyMNIST",)},

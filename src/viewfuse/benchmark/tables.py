@@ -6,6 +6,9 @@ from typing import Any
 import pandas as pd
 
 from viewfuse.benchmark import papers
+from viewfuse.benchmark.baselines import CLUSTERERS, SUPERVISED
+from viewfuse.datasets.catalogue import CATALOGUE
+from viewfuse.methods import METHODS
 
 _ROW = ["experiment", "dataset", "method", "variant", "size", "settings", "data", "version"]
 _TITLES = {
@@ -34,7 +37,8 @@ def each_run(records: Iterable[dict[str, Any]]) -> pd.DataFrame:
             | {name: 100 * score for name, score in result["scores"].items()}
             | {name: result.get(name) for name in ("seconds", "cpu_seconds", "hardware")}
         )
-    return pd.DataFrame(rows).astype({"seconds": float, "cpu_seconds": float})
+    table = pd.DataFrame(rows).astype({"seconds": float, "cpu_seconds": float})
+    return table.drop_duplicates([*_ROW, "seed"], keep="last")  # as after an edit to a method's defaults
 
 
 def summarise(records: Iterable[dict[str, Any]]) -> pd.DataFrame:
@@ -47,11 +51,12 @@ def summarise(records: Iterable[dict[str, Any]]) -> pd.DataFrame:
         table[score], table[f"{score}_sd"] = groups[score].mean(), groups[score].std()
         table[f"{score}_published"] = [figures.get(score, float("nan")) for figures in published]
     table = table.join(groups[["seconds", "cpu_seconds"]].mean()).reset_index()
-    place = {
-        name: position
-        for position, name in enumerate(dict.fromkeys([*papers.EXPERIMENTS, *table["dataset"]]))
+    order = {
+        "experiment": list(papers.EXPERIMENTS),
+        "dataset": list(dict.fromkeys([*CATALOGUE, *table["dataset"]])),
+        "method": [*CLUSTERERS, SUPERVISED, *METHODS],
     }
-    return table.sort_values(["experiment", "dataset"], key=lambda column: column.map(place), kind="stable")
+    return table.sort_values(list(order), key=lambda column: column.map(order[column.name].index))
 
 
 def for_reading(table: pd.DataFrame) -> tuple[list[str], list[list[str]]]:

@@ -18,6 +18,7 @@ from viewfuse.training import Checkpoints, Phase, Record
 
 _ASSIGNMENT_HIDDEN = 256
 _PROTOTYPES_WITHOUT_K = 32
+_SAMPLES_PER_COMPONENT = 15
 _WHITENING_ROWS = 10_000
 
 
@@ -185,6 +186,10 @@ class MORIRAN(PublishedMethod):
         recipe = super()._recipe(name, position)
         own = dict(enumerate(self.encoders or ())).get(position)
         return "none" if own is not None and recipe == "auto" else recipe
+
+    def _n_components(self, n_samples: int) -> int | None:
+        """Keep few components of few samples: with many, the encoders can pair any two views by rote."""
+        return self.n_components and min(self.n_components, max(5, n_samples // _SAMPLES_PER_COMPONENT))
 
     def _network(self, widths: list[int], n_clusters: int | None) -> nn.Module:
         given = [None] * len(widths) if self.encoders is None else self.encoders

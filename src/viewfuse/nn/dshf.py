@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from viewfuse.nn.conv import Conv, PointConv, UpConv, max_pool
 from viewfuse.nn.layers import mlp
+from viewfuse.nn.precision import full_precision
 
 
 class ChannelAttention(nn.Module):
@@ -44,6 +45,7 @@ class DSHF(nn.Module):
     """THCRL's Eq. 6 to 16: a UNet that takes the views' codes as its channels.
 
     Maps codes of shape (batch, views, width) to (batch, views × width). ``2 ** depth`` must divide the width.
+    Under autocast it stays in float32, since its products are too thin to gain from bfloat16.
 
     Parameters
     ----------
@@ -77,6 +79,7 @@ class DSHF(nn.Module):
             self.initial.bias.zero_()
             self.final.bias.zero_()
 
+    @full_precision
     def forward(self, codes: Tensor) -> Tensor:
         weighted = codes * self.view_attention[:, None]  # Eq. 7
         signal = projected = self.initial(weighted.permute(2, 1, 0).contiguous())  # Eq. 8
