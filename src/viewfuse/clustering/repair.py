@@ -59,9 +59,8 @@ def repair(
     if k < 2:
         return labels
     least = max(2, 0.15 * len(labels) / k)  # a smaller piece must be an island: see `prefer_islands`
-    decisive = np.clip(
-        0.55 * np.sqrt(k), 1.1, 3.5
-    )  # among more clusters, the best move looks better by chance
+    # Among more clusters, the best move looks better by chance.
+    decisive = np.clip(0.6 + 0.13 * k, 1.1, 3.5)
     visited = []
     weakest, side = np.full(k, np.inf), np.zeros(len(labels), int)
     changed, graphs = np.arange(k), (near, near + across)

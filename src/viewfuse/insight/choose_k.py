@@ -15,7 +15,7 @@ _FIRST_RANGE = (2, 20)
 _MOST = 400
 _RESOLUTION = 0.4  # of modularity. At the usual 1 it cuts up any large cloud
 _CLEAN = 0.01  # the coupling under which clusters are as good as islands
-_MARGIN = 0.05
+_NEAR_TIE = 0.03
 _ROWS = 3000
 
 
@@ -36,7 +36,7 @@ def evidence(
     graph : sparse matrix
         Their neighbour graph.
     k_range : (int, int) or None
-        The numbers to try. With None the range doubles while the best is near its upper end.
+        The numbers to try. With None the range doubles while its upper end scores about as well as the best.
     is_one_cloud : callable
         Tells whether some rows show no groups.
     """
@@ -77,7 +77,8 @@ def evidence(
         n_islands = int(hierarchy.islands.max()) + 1
         numbers = np.geomspace(max(scores, default=low), high, 8 if scores else 200)
         best = attempt(numbers.round().astype(int), hierarchy)
-        if high == limit or max(best / 0.75, n_islands) < high:
+        at_edge = max(value for k, value in scores.items() if k >= 0.75 * high)
+        if high == limit or (n_islands < high and at_edge < scores[best] - _NEAR_TIE):
             break
         high = min(2 * high, limit)
     for step in (8, 4, 2, 1):  # large numbers were tried in steps, so close in on the best
@@ -92,11 +93,11 @@ def evidence(
             np.flatnonzero(hierarchy.islands == at) for at in np.argsort(-np.bincount(hierarchy.islands))
         )
         if (
-            scores[n_islands] > scores[best] - _MARGIN
+            scores[n_islands] > scores[best] - _NEAR_TIE
             if best < n_islands
             else all(is_one_cloud(rows) for rows in islands if np.ptp(partitions[best][rows]))
         ):
-            scores[n_islands] = max(scores[n_islands], scores[best] + _MARGIN / 5)
+            scores[n_islands] = max(scores[n_islands], scores[best] + _NEAR_TIE / 3)
     return dict(sorted(scores.items()))
 
 

@@ -41,11 +41,11 @@ def join(views: Sequence[np.ndarray], present: np.ndarray, device: Device = "cpu
 def neighbor_lists(points: np.ndarray, k: int, device: Device = "cpu") -> np.ndarray:
     """Return ``k`` trustworthy neighbours of each point, of shape (n_points, k).
 
-    Of the 2k nearest, those are kept that rank early and share most neighbours with the point. Where a group is too
-    small to supply k, its own members are repeated in place of strangers.
+    Of the 2k nearest, those are kept that rank early and share most neighbours with the point. Where a
+    group is too small to supply k, its own members are repeated in place of strangers.
     """
     distances, found = nearest(points, min(2 * k, len(points) - 1), device)
-    n_points, n_found = found.shape
+    n_found = found.shape[1]
     k = min(k, n_found)
     merit = _shared(found) - np.arange(n_found)
     strangers = distances > _JUMP * np.maximum(distances[found, k - 1], distances[:, [min(2, k - 1)]])
