@@ -58,7 +58,7 @@ def repair(
     k = labels.max() + 1
     if k < 2:
         return labels
-    least = max(2, 0.15 * len(labels) / k)  # a smaller piece must be an island: see `prefer_islands`
+    least = max(2, 0.3 * len(labels) / k)  # a smaller piece must be an island: see `prefer_islands`
     # Among more clusters, the best move looks better by chance.
     decisive = np.clip(0.6 + 0.13 * k, 1.1, 3.5)
     visited = []

@@ -117,6 +117,10 @@ class MultiViewClusterer(Placer):
         """Return the recipe that prepares a view."""
         return self.preparation if isinstance(self.preparation, str) else self.preparation.get(name, "auto")
 
+    def _n_components(self, n_samples: int) -> int | None:
+        """Return the most principal components to keep of a view."""
+        return self.n_components
+
     def _weigh(self, inputs: Inputs, n_clusters: int | None) -> tuple[dict[str, float], list[str]] | None:
         """Return view weights and warnings. With None all views are used, and their shares measured later."""
         return None
@@ -165,7 +169,9 @@ class MultiViewClusterer(Placer):
         everyone = len(rows) == len(views)
         sample = views if everyone else views[np.sort(rows)]
         fitted = {
-            name: Preparation.fit(rows_with(sample, name), self._recipe(name, position), self.n_components)
+            name: Preparation.fit(
+                rows_with(sample, name), self._recipe(name, position), self._n_components(len(sample))
+            )
             for position, name in enumerate(views.names)
         }
         self.preparation_ = {name: preparation for name, (preparation, _) in fitted.items()}

@@ -205,7 +205,7 @@ def _reach(standard: Matrix, offset: np.ndarray) -> np.ndarray:
 
 def _without_outliers(centred: np.ndarray, picked: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Pull far rows in, so that they take no principal axes. Return the rows, centred anew, and the shift."""
-    middle = np.median(centred[picked[:101]], axis=0)
+    middle = np.median(centred[picked[: max(101, 2**19 // centred.shape[1])]], axis=0)
     reach = _reach(centred, middle)
     far = 3 * np.quantile(reach, 0.95)
     if not 0 < far < reach.max():

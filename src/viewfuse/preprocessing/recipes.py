@@ -63,7 +63,7 @@ def column_units(sample: np.ndarray, *, always: bool = False) -> np.ndarray | No
     Columns in one unit keep their sizes, because there the large ones tend to hold the signal. A gap
     between groups of values is signal too, so it counts neither as a column's size nor against it.
     """
-    bulk = _bulk(sample)
+    bulk = _bulk(sample, 0.02)
     spans, solid = bulk[-1] - bulk[0], np.maximum(1 - _gap_share(bulk), 0.1)
     solid[(np.diff(bulk, axis=0) > 0).sum(axis=0) < 20] = 1  # codes and small counts are all gaps
     sizes = (spans * solid)[spans > 0]
@@ -86,13 +86,16 @@ def _are_components(sample: np.ndarray) -> bool:
 
 
 def is_clumped(scores: np.ndarray) -> bool:
-    """Return whether the values of any column fall into groups with empty gaps between them."""
-    return bool((_gap_share(_bulk(scores)) > _CLUMPED).any())
+    """Return whether the values of any column fall into groups with empty gaps between them.
+
+    The tails are left out, since a thin one has gaps too.
+    """
+    return bool((_gap_share(_bulk(scores, 0.05)) > _CLUMPED).any())
 
 
-def _bulk(sample: np.ndarray) -> np.ndarray:
-    """Sort each column and drop 2% at either end."""
-    cut = len(sample) // 50
+def _bulk(sample: np.ndarray, tail: float) -> np.ndarray:
+    """Sort each column and drop this share at either end."""
+    cut = int(tail * len(sample))
     return np.sort(np.ascontiguousarray(sample.T)).T[cut : len(sample) - cut]
 
 
@@ -111,7 +114,7 @@ def has_flat_floor(variances: np.ndarray, n_rows: int, n_columns: int) -> bool:
     grid = np.linspace((1 + root) ** 2, (1 - root) ** 2, 402)[1:-1]
     mass = np.cumsum(np.sqrt(((1 + root) ** 2 - grid) * (grid - (1 - root) ** 2)) / grid)
     expected = np.interp((np.array([middle, last]) + 0.5) / rank, mass / mass[-1], grid)
-    return bool(variances[middle] / variances[last] < 1.15 * expected[0] / expected[1])
+    return bool(variances[middle] / variances[last] < 1.1 * expected[0] / expected[1])
 
 
 def compress(matrix: Matrix, recipe: str, unit: float) -> Matrix:
