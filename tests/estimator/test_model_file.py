@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -104,3 +105,15 @@ def test_a_cut_off_file_is_refused_by_name(saved, keep):
     saved[1].write_bytes(saved[1].read_bytes()[:keep])
     with pytest.raises(viewfuse.InputError, match=r"model\.safetensors.*damaged"):
         viewfuse.load(saved[1])
+
+
+@pytest.mark.parametrize("method", ["neighbor", "thcrl", "moriran"])
+def test_files_of_format_1_keep_their_predictions(method):
+    """These files must never be written anew: they stand for the ones that users hold."""
+    folder = Path(__file__).parent / "format-1"
+    expected = np.load(folder / "expected.npz")
+    model = viewfuse.load(folder / f"{method}.safetensors")
+    placed = model.assign({name: expected[name] for name in ("plain", "counts", "words")})
+    np.testing.assert_allclose(
+        np.c_[placed.labels, placed.confidence, placed.embedding], expected[method], atol=1e-3
+    )
