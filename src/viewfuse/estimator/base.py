@@ -32,7 +32,7 @@ from viewfuse.views.limits import require_memory
 Snapshot = Callable[[], tuple[np.ndarray, list[np.ndarray]]]
 """Returns the training samples' fused embedding and each view's codes, as they are at that moment."""
 
-MAX_CLUSTERS = 10_000
+MAX_CLUSTERS = 1000
 _GRAPH_SIZE = 20_000  # the most samples that neighbours are searched among, which bounds that quadratic step
 _DIAGNOSIS_SIZE = 1500
 
