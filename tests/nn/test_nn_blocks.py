@@ -67,13 +67,13 @@ def test_residual_fusion_and_soft_assignment():
     assert_agree(g, g, lambda h: plain.soft_assignment(g, h), torch.randn(6, 8))
 
 
-def test_whitening_takes_the_root_of_each_spread_and_drops_empty_axes():
+@pytest.mark.parametrize(("n_axes", "spreads"), [(1, [16, 4, 1]), (2, [4, 4, 1]), (9, [1, 1, 1])])
+def test_whitening_evens_out_the_strongest_axes_and_magnifies_none(n_axes, spreads):
     axes = torch.linalg.qr(torch.randn(3, 3))[0]
-    whitening, codes = nn.Whitening(3), 5 + (torch.randn(5000, 3) * torch.tensor([16.0, 4, 0])) @ axes
+    whitening, codes = nn.Whitening(3), 5 + (torch.randn(5000, 3) * torch.tensor([16.0, 4, 1])) @ axes
     torch.testing.assert_close(whitening(codes), codes)
-    whitening.fit(codes, 0.5)
-    assert (whitening(codes) @ axes.T).square().mean(0).sqrt().tolist() == pytest.approx([4, 2, 0], abs=0.06)
-    assert whitening(codes.mean(0) + axes[2]).norm() < 1e-3
+    whitening.fit(codes, n_axes)
+    assert (whitening(codes) @ axes.T).square().mean(0).sqrt().tolist() == pytest.approx(spreads, rel=0.05)
 
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this torch has no oneDNN")

@@ -223,7 +223,7 @@ EXCEPTIONS = {
     "check_estimator_sparse_matrix": ASSUMES_A_CLASSIFIER,
 }
 MORIRAN_EXCEPTIONS = {
-    "check_methods_subset_invariance": "whitening magnifies float32 rounding to 4e-6; it allows 1e-7",
+    "check_methods_subset_invariance": "centring can magnify float32 rounding past the 1e-7 it allows",
 }
 
 

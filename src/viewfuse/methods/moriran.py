@@ -73,8 +73,9 @@ class MORIRAN(PublishedMethod):
     n_prototypes : int or None
         The number of soft labels. None means ``n_clusters``, or 32 if that is "auto".
     whitening : float
-        The embedding is z, centred, with each principal axis divided by its standard deviation to this power,
-        at unit length. With 0 it is z itself at unit length. Training does not depend on it.
+        How far, from 0 to 1, to bring the ``n_clusters - 1`` strongest directions of the centred z to one
+        spread; "auto" only centres it. 0 takes z as it is. The embedding has unit length, and training does
+        not depend on this.
     n_restarts : int
         Train this many times and keep the lowest final loss. The paper's protocol has 5.
     epochs : int
@@ -110,7 +111,7 @@ class MORIRAN(PublishedMethod):
         "asymmetric_class": flag,
         "redundancy_weight": real(),
         "n_prototypes": optional(whole(2, 2**16)),
-        "whitening": real(0, 1),
+        "whitening": Rule(lambda x: real().accepts(x) and x <= 1, "a number from 0 to 1"),
         "n_restarts": whole(),
     }
 
@@ -128,7 +129,7 @@ class MORIRAN(PublishedMethod):
         redundancy_weight: float = 5e-3,
         temperature: float = 0.07,
         n_prototypes: int | None = None,
-        whitening: float = 0.5,
+        whitening: float = 1.0,
         n_restarts: int = 1,
         epochs: int = 100,
         max_steps: int | None = None,
@@ -265,7 +266,8 @@ class MORIRAN(PublishedMethod):
             blocks = (view.split(self.batch_size) for view in inputs[:_WHITENING_ROWS].views)
             with torch.no_grad():
                 fused = [network(network.gains(block))[:, 0] for block in zip(*blocks, strict=True)]
-            network.whitening.fit(torch.cat(fused), self.whitening)
+            n_axes = max(1, (self.network_k_ or 1) - 1)  # as many as k groups span
+            network.whitening.fit(torch.cat(fused), n_axes, self.whitening)
         return checkpoints
 
     def _encode(self, network: _Network, inputs: Inputs) -> tuple[Tensor, list[Tensor]]:

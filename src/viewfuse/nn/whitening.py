@@ -17,14 +17,16 @@ class Whitening(nn.Module):
         self.matrix.diagonal().fill_(1)
 
     @torch.no_grad()
-    def fit(self, codes: Tensor, power: float) -> None:
-        """Divide each principal axis of ``codes`` by its standard deviation to this power.
+    def fit(self, codes: Tensor, n_axes: int, strength: float = 1.0) -> None:
+        """Shrink the ``n_axes`` strongest principal axes of ``codes`` to the spread of the weakest of them.
 
-        Axes along which the codes do not vary are dropped, since new samples would be magnified along them.
+        The other axes stay as they are, so that no noise is magnified. A ``strength`` below 1 goes part of
+        the way, on a logarithmic scale.
         """
         codes = codes.double()
         variances, axes = torch.linalg.eigh(torch.cov(codes.T))
-        factors = torch.where(variances > 1e-8 * variances[-1], variances ** (-power / 2), 0)
+        ceiling = variances[-n_axes:][0].maximum(1e-4 * variances[-1])  # the codes may span fewer axes
+        factors = torch.where(variances > ceiling.clamp_min(0), (ceiling / variances) ** (strength / 2), 1)
         self.centre.copy_(codes.mean(0))
         self.matrix.copy_(axes * factors @ axes.T)
 
