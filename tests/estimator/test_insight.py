@@ -45,6 +45,12 @@ def test_the_papers_methods_choose_k_too(method, base):
     assert model.diagnose(base[0]).structure == "clear"
 
 
+def test_small_groups_are_found_though_a_stray_sample_links_them_to_others():
+    views, truth = blobs([700, 400, 200, 15, 14, 13, 1], (50, 50), spread=1)
+    found = NeighborFusion(random_state=0).fit_predict(views)
+    assert ari(truth[:-1], found[:-1]) == 1
+
+
 def test_a_given_range_is_kept_and_its_edge_is_pointed_out():
     with pytest.warns(ViewfuseWarning, match="edge of the range"):
         model = NeighborFusion(k_range=(3, 5), random_state=0).fit(blobs([30] * 8)[0])

@@ -7,6 +7,7 @@ from scipy import io, sparse
 
 from viewfuse import InputError
 from viewfuse.readers import read
+from viewfuse.views import Schema
 
 
 def cell(*items):
@@ -170,3 +171,15 @@ def test_pickles_are_never_loaded(tmp_path, save, name):
     save(tmp_path / name, np.array([{"a": 1}], dtype=object))
     with pytest.raises(InputError, match=f"{name}.*pickled"):
         read(tmp_path / name)
+
+
+@pytest.mark.parametrize("suffix", ["npz", "mat"])
+@pytest.mark.parametrize("widths", [(5, 5), (5, 3)])
+def test_a_file_of_one_sample_is_read_for_a_model(suffix, widths, tmp_path):
+    row = {name: np.arange(width)[None] + 0.5 for name, width in zip("ab", widths, strict=True)}
+    path = tmp_path / f"one.{suffix}"
+    np.savez(path, **row) if suffix == "npz" else io.savemat(path, row)
+    views = read(path, schema=Schema(["a", "b"], list(widths), [None, None]))
+    assert {name: x.tolist() for name, x in views.matrices.items()} == {
+        name: x.tolist() for name, x in row.items()
+    }

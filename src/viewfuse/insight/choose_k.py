@@ -85,20 +85,26 @@ def evidence(
         if best > 10 * step:
             best = attempt(np.clip([best - step, best + step], low, high), hierarchy)
 
-    # The score hardly notices a tiny island, and is glad to cut up a large flat one. So the graph's islands
-    # win a near tie with fewer clusters, and win over any that only cut through single clouds.
-    if low <= n_islands <= high and n_islands != best:
-        attempt(np.array([n_islands]), hierarchy)
-        islands = (
-            np.flatnonzero(hierarchy.islands == at) for at in np.argsort(-np.bincount(hierarchy.islands))
-        )
-        if (
-            scores[n_islands] > scores[best] - _NEAR_TIE
-            if best < n_islands
-            else all(is_one_cloud(rows) for rows in islands if np.ptp(partitions[best][rows]))
-        ):
-            scores[n_islands] = max(scores[n_islands], scores[best] + _NEAR_TIE / 3)
+    # The score is glad to cut up a large flat group, and hardly notices a tiny one. So the graph's islands
+    # win over cuts through single clouds, and where groups lie quite apart a finer partition wins a near tie.
+    if low <= n_islands <= high:
+        best = attempt(np.array([n_islands]), hierarchy)
+    islands = (np.flatnonzero(hierarchy.islands == at) for at in np.argsort(-np.bincount(hierarchy.islands)))
+    chosen = best
+    if low <= n_islands < best and all(is_one_cloud(x) for x in islands if np.ptp(partitions[best][x])):
+        chosen = n_islands
+    elif _leaks(graph, partitions[best])[0] < _CLEAN / 5:
+        tied = (k for k in scores if scores[k] > scores[best] - _NEAR_TIE)
+        chosen = max(k for k in tied if k == best or _leaks(graph, partitions[k])[1] < 0.15)
+    if chosen != best:
+        scores[chosen] = scores[best] + _NEAR_TIE / 3
     return dict(sorted(scores.items()))
+
+
+def _leaks(graph: sparse.csr_array, labels: np.ndarray) -> tuple[float, float]:
+    """Return the share of all edges that leave their cluster, and the largest such share of one cluster."""
+    links = between(graph, labels)
+    return 1 - links.trace() / links.sum(), (1 - links.diagonal() / (links.sum(axis=1) + 1e-12)).max()
 
 
 def _silhouette(points: np.ndarray, labels: np.ndarray) -> float:

@@ -141,7 +141,8 @@ class _Interpreter:
 
     def _loose_views(self, names: list[str], n_samples: int | None) -> list[str]:
         """Return those of the variables that are each a view. A vector of whole numbers is none."""
-        if len(self.variables) == 1:
+        is_one_sample = self.request.schema and all(self.left[name].shape[0] == 1 for name in names)
+        if len(self.variables) == 1 or is_one_sample:
             return names
         sizes = {size for name in names if min(shape := self.left[name].shape) > 1 for size in shape}
         names = [
