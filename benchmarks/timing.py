@@ -3,22 +3,24 @@
     python benchmarks/timing.py                 # 2,000 and 100,000 samples
     python benchmarks/timing.py --jobs 1000000  # only the whole command and predict
 
-Times are wall seconds. A command's time includes starting Python and importing.
+Times are wall seconds. A command's time includes starting Python and importing, and its peak memory
+includes the input.
 """
 
 import argparse
-import os
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 import h5py
 import numpy as np
 import pandas as pd
+import psutil
 from scipy import io
 from synthetic import unequal_groups
 
@@ -40,12 +42,16 @@ def timed(job: Callable[[], object]) -> float:
 def command(feature: str, *arguments: object) -> Iterator[Row]:
     start = time.perf_counter()
     line = [sys.executable, "-m", "viewfuse", *map(str, arguments)]
-    process = subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    process = psutil.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    peak = 0
+    while process.poll() is None:  # the system's own figure would start from this large process's
+        with suppress(psutil.NoSuchProcess):
+            peak = max(peak, process.memory_info().rss)
+        time.sleep(0.01)
+    if process.returncode:
         raise SystemExit(f"Failed: {' '.join(line)}")
     yield feature, "command", time.perf_counter() - start
-    yield feature, "CPU", usage.ru_utime + usage.ru_stime
+    yield feature, "peak MB", round(peak / 1e6)
 
 
 def write_files(views: viewfuse.Views, folder: Path) -> dict[str, list[Path]]:
@@ -112,7 +118,7 @@ def features(views: viewfuse.Views, folder: Path, files: list[Path]) -> Iterator
 
 def jobs(views: viewfuse.Views, folder: Path, files: list[Path]) -> Iterator[Row]:
     yield from command("whole job, k chosen", "cluster", *files, "-o", folder / "out")
-    found = pd.read_csv(folder / "out/clusters.csv")["cluster"]
+    found = pd.read_csv(folder / "out/clusters.csv", usecols=["cluster"])["cluster"]
     smallest = np.bincount(found[views.labels == 0])
     print(
         f"{len(views):,} samples: k = {found.nunique()}, ARI {scores(views.labels, found)['ari']:.3f}; "

@@ -3,6 +3,8 @@
 Commands import numpy, pandas and torch inside their functions, so that ``--help`` answers at once.
 """
 
+import atexit
+import gc
 import io
 import sys
 import warnings
@@ -46,6 +48,10 @@ def _viewfuse(
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status: 2 after a mistake, 1 after a failure, 130 after Ctrl-C."""
+    if arguments is None:
+        # As the program itself, spare the collector the million lasting objects that the imports make.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a narrow encoding must not end a finished run
     try:

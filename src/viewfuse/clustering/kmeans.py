@@ -1,15 +1,13 @@
 """k-means that gives the same answer on any number of threads."""
 
 import warnings
-from functools import cache
 
 import numpy as np
 from scipy import sparse
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
-from threadpoolctl import ThreadpoolController
 
-_thread_pools = cache(ThreadpoolController)
+from viewfuse.threads import one_thread
 
 
 def kmeans(points: np.ndarray, k: int, seed: int, starts: int | np.ndarray = 10) -> KMeans:
@@ -19,7 +17,7 @@ def kmeans(points: np.ndarray, k: int, seed: int, starts: int | np.ndarray = 10)
     """
     how = {"init": starts, "n_init": 1} if isinstance(starts, np.ndarray) else {"n_init": starts}
     # scikit-learn adds up its threads' parts in the order in which they finish.
-    with _thread_pools().limit(limits=1, user_api="openmp"), warnings.catch_warnings():
+    with one_thread("openmp"), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         return KMeans(k, random_state=seed, **how).fit(points)
 

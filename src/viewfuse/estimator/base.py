@@ -25,6 +25,7 @@ from viewfuse.insight import choose_k, stability, structure
 from viewfuse.insight.novelty import Envelope
 from viewfuse.preprocessing import Preparation
 from viewfuse.result import Diagnosis
+from viewfuse.threads import one_thread
 from viewfuse.training import Checkpoints, Phase, Record, pick_device, seeded, train
 from viewfuse.views import Schema, Views
 from viewfuse.views.limits import require_memory
@@ -188,7 +189,8 @@ class MultiViewClusterer(Placer):
         checkpoints = self._train(inputs, prepared.weighted(self.view_weights_))
         if weighing is None:
             self.view_weights_ = self._influence(inputs[:_DIAGNOSIS_SIZE])
-        self._cluster(views, inputs, k, prepared.weighted(self.view_weights_) if everyone else None)
+        with one_thread("blas"):
+            self._cluster(views, inputs, k, prepared.weighted(self.view_weights_) if everyone else None)
         if checkpoints:
             checkpoints.clear()
         return self
@@ -204,7 +206,8 @@ class MultiViewClusterer(Placer):
         k = self._checked_k(n_clusters, len(usable := self._usable_rows(views)))
         self.n_clusters = n_clusters
         inputs = self._prepare(views[self._sample(usable, self.max_samples)[:_GRAPH_SIZE]])
-        self._cluster(views, self._informative(replace(inputs, n_groups=k or 1)), k, None)
+        with one_thread("blas"):
+            self._cluster(views, self._informative(replace(inputs, n_groups=k or 1)), k, None)
         return self
 
     def diagnose(self, X: Any) -> Diagnosis:
@@ -231,7 +234,8 @@ class MultiViewClusterer(Placer):
             )
             return centres.distances(embedding[some]).argmin(axis=1)
 
-        firmness = stability.stability(labels, k, cluster, self.seed_)
+        with one_thread("blas"):
+            firmness = stability.stability(labels, k, cluster, self.seed_)
         return Diagnosis(
             found.verdict,
             found.explanation,
@@ -284,7 +288,8 @@ class MultiViewClusterer(Placer):
     def _structure(self, inputs: Inputs) -> structure.Structure:
         sample = inputs[np.flatnonzero(inputs.has.any(axis=1))[: structure.SAMPLE_SIZE]]
         angles = [self.preparation_[name].angles for name in sample.names]
-        return structure.measure(sample.balanced, sample.has, angles, self.seed_)
+        with one_thread("blas"):
+            return structure.measure(sample.balanced, sample.has, angles, self.seed_)
 
     def _is_one_cloud(self, inputs: Inputs, rows: np.ndarray) -> bool:
         return self._structure(inputs[rows]).verdict == "none"

@@ -20,6 +20,7 @@ from viewfuse.estimator.inputs import Inputs
 from viewfuse.insight.novelty import Envelope, scale_warning
 from viewfuse.preprocessing import Preparation
 from viewfuse.result import Assignment
+from viewfuse.threads import one_thread
 from viewfuse.views import Schema, Views, as_views
 
 _BLOCK_ROWS = 4096
@@ -92,7 +93,8 @@ class Placer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Ba
 
     def _assign(self, X: Any, *, thorough: bool) -> Assignment:
         views = self._matched(X)
-        assignment = self._place(views, None, thorough=thorough)
+        with one_thread("blas"):
+            assignment = self._place(views, None, thorough=thorough)
         for notice in assignment.notices:
             warnings.warn(notice, ViewfuseWarning, stacklevel=3)
         return replace(assignment, notices=views.notices + assignment.notices)

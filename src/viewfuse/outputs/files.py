@@ -14,8 +14,8 @@ from viewfuse.result.findings import Findings, Placement
 def write_placement(placed: Placement, folder: Path, *, parquet: bool) -> None:
     """Write ``clusters.csv`` and the embedding."""
     write_csv(placed.clusters.astype({"confidence": np.float32}), folder / "clusters.csv")
-    embedding = placed.embedding
-    embedding.reset_index(inplace=True)  # in place, it does not copy the values
+    embedding = placed.embedding  # a new frame on the same values, which reset_index might copy
+    embedding.insert(0, "sample", embedding.index.to_numpy())
     if parquet:
         embedding.to_parquet(
             folder / "embedding.parquet", index=False, use_dictionary=False, compression=None
