@@ -35,7 +35,7 @@ Snapshot = Callable[[], tuple[np.ndarray, list[np.ndarray]]]
 
 MAX_CLUSTERS = 1000
 _GRAPH_SIZE = 20_000  # the most samples that neighbours are searched among, which bounds that quadratic step
-_DIAGNOSIS_SIZE = 1500
+_DIAGNOSIS_SIZE = 1000
 
 
 def _warn(notices: list[str]) -> None:
