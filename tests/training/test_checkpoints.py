@@ -68,6 +68,7 @@ def test_the_optimiser_is_torchs_adamw():
     ours, theirs = (torch.nn.Parameter(torch.arange(4.0)) for _ in range(2))
     first, second = AdamW([ours], 0.1, 0.01), torch.optim.AdamW([theirs], 0.1, weight_decay=0.01)
     for _ in range(3):
+        first.zero_grad()
         second.zero_grad()
         (ours.sin().sum() + theirs.sin().sum()).backward()
         first.step()

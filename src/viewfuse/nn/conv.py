@@ -10,13 +10,13 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import pad
 
 
 def _windows(signal: Tensor) -> Tensor:
     """Stack each position's channels between those of its neighbours: (length, 3 × channels, batch)."""
     length, channels, batch = signal.shape
-    padded = pad(signal, (0, 0, 0, 0, 1, 1)).contiguous()
+    edge = signal.new_zeros(1, channels, batch)
+    padded = torch.cat([edge, signal, edge]).contiguous()  # pad() would first fill the whole of it
     return padded.as_strided((length, 3 * channels, batch), (channels * batch, batch, 1))
 
 
@@ -42,6 +42,23 @@ class _Convolve(torch.autograd.Function):
         for_signal = torch.bmm(mirrored.expand(len(grad), -1, -1), windows)
         for_weight = torch.bmm(windows, signal.mT).sum(0).unflatten(0, (3, -1)).flip(0).permute(1, 2, 0)
         return for_signal, for_weight.contiguous(), grad.sum((0, 2))
+
+
+class _Reverse(torch.autograd.Function):
+    """Autograd would hand the gradient on in the other layout, for each product to copy row by row."""
+
+    @staticmethod
+    def forward(ctx: Any, signal: Tensor) -> Tensor:
+        return signal.permute(2, 1, 0).clone(memory_format=torch.contiguous_format)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> Tensor:
+        return reverse_axes(grad)
+
+
+def reverse_axes(signal: Tensor) -> Tensor:
+    """Copy (batch, channels, length) to (length, channels, batch), or back."""
+    return _Reverse.apply(signal)
 
 
 class Conv(nn.Conv1d):

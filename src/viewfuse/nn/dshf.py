@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from viewfuse.nn.conv import Conv, PointConv, UpConv, max_pool
+from viewfuse.nn.conv import Conv, PointConv, UpConv, max_pool, reverse_axes
 from viewfuse.nn.layers import mlp
 from viewfuse.nn.precision import full_precision
 
@@ -82,7 +82,7 @@ class DSHF(nn.Module):
     @full_precision
     def forward(self, codes: Tensor) -> Tensor:
         weighted = codes * self.view_attention[:, None]  # Eq. 7
-        signal = projected = self.initial(weighted.permute(2, 1, 0).contiguous())  # Eq. 8
+        signal = projected = self.initial(reverse_axes(weighted))  # Eq. 8
         skips = []
         for block in self.encoder:
             skips.append(block(signal))  # Eq. 9
@@ -90,4 +90,4 @@ class DSHF(nn.Module):
         signal = self.bottleneck(signal)  # Eq. 11
         for upsample, block in zip(self.upsample, self.decoder, strict=True):
             signal = block(torch.cat([upsample(signal), skips.pop()], dim=1))  # Eq. 12 to 14
-        return self.final(projected + signal).permute(2, 1, 0).flatten(1)  # Eq. 15 and 16
+        return reverse_axes(self.final(projected + signal)).flatten(1)  # Eq. 15 and 16

@@ -88,6 +88,9 @@ class Stepper:
             outputs = self.forward(*batch)
         whole = [distributed.gather(x.float() if x.is_floating_point() else x) for x in outputs]
         terms = self.phase.loss(*whole)
+        # Not right after the update: with the activations gone too, the allocator would give its memory back
+        # to the system, and every step would fault it in again.
+        self.optimizer.zero_grad()
         # Each process holds the gradient through its own rows. The wrapper averages them; they must add.
         (torch.stack(list(terms.values())).sum() * distributed.world_size()).backward()
         self.optimizer.step()

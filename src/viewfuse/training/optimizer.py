@@ -20,7 +20,7 @@ class AdamW:
 
     @torch.no_grad()
     def step(self) -> None:
-        """Update the parameters that have a gradient, and clear it."""
+        """Update the parameters that have a gradient."""
         active = [
             (p, p.grad, *kept)
             for p, kept in zip(self.parameters, self.state, strict=True)
@@ -43,7 +43,10 @@ class AdamW:
             eps=1e-8,
             maximize=False,
         )
-        for parameter in parameters:
+
+    def zero_grad(self) -> None:
+        """Drop the gradients."""
+        for parameter in self.parameters:
             parameter.grad = None
 
     def restore(self, state: list[list[Tensor]]) -> None:
