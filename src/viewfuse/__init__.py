@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from viewfuse.workflow import annotate as annotate
     from viewfuse.workflow import cluster as cluster
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "InputError": "errors",

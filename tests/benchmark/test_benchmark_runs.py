@@ -6,7 +6,8 @@ import pytest
 
 from viewfuse import InputError
 from viewfuse.benchmark import Run, Store, open_sets, papers, plan, store, summarise
-from viewfuse.benchmark.measure import measure, nearest_class_mean, split
+from viewfuse.benchmark.classification import nearest_class_mean, split, whitened
+from viewfuse.benchmark.measure import measure
 from viewfuse.cli import main
 from viewfuse.views import as_views
 
@@ -91,6 +92,23 @@ def test_the_classifier_takes_the_dot_product_and_not_the_distance():
     ]
 
 
+def codes_parted_along_a_weak_axis(n, spreads):
+    classes = np.arange(n) % 2
+    codes = 3 + np.random.default_rng(n).normal(size=(n, len(spreads))) * spreads
+    codes[:, -1] += 5 * spreads[-1] * classes
+    return codes, classes
+
+
+@pytest.mark.parametrize("n_train", [60, 1000])  # with 60, whitening all 60 axes would fit the noise
+def test_whitening_lets_the_classifier_hear_a_weak_axis(n_train):
+    spreads = np.r_[30, 30, np.full(57, 0.5), 0.5]
+    (train, taught), (test, truth) = (codes_parted_along_a_weak_axis(n, spreads) for n in (n_train, 400))
+    known, new = whitened(train, test)
+    assert np.mean(nearest_class_mean(train, taught, test) == truth) < 0.7
+    assert np.mean(nearest_class_mean(known, taught, new) == truth) > 0.95
+    np.testing.assert_allclose(whitened(train, test[:1])[1], new[:1], atol=1e-4)
+
+
 def test_watching_the_epochs_changes_no_result(views):
     noise = views.with_labels(np.random.default_rng(0).integers(7, size=120))  # scores that any change moves
     plain, watched = (
@@ -156,6 +174,7 @@ def test_every_experiment_reaches_the_page(views, tmp_path):
         "sweep": 2,
     }
     assert table.query("experiment == 'classification'")["f_score"].min() > 80
+    assert table[["plain_acc", "svm_acc"]].count().tolist() == [2, 2]
     folder.write()
     page = (tmp_path / "benchmark.html").read_text(encoding="utf-8")
     for text in ("<h2>Classification", "without AKCL", "fused, epoch 3", '"type":"heatmap"', "&lt;i&gt;mine"):

@@ -12,7 +12,7 @@ from sklearn.svm import SVC
 from viewfuse.clustering import kmeans
 from viewfuse.estimator.inputs import Inputs, rows_with
 from viewfuse.metrics import accuracy
-from viewfuse.neighbors import nearest
+from viewfuse.neighbors import adjacency, nearest
 from viewfuse.preprocessing import Preparation
 from viewfuse.views import Views
 
@@ -37,13 +37,12 @@ def _joined_kmeans(views: Views, k: int, seed: int) -> np.ndarray:
 
 
 def _joined_spectral(views: Views, k: int, seed: int) -> np.ndarray:
-    neighbors = nearest(np.hstack(_prepared(views)), min(_NEIGHBORS, len(views) - 1))[1]
-    n, count = neighbors.shape
-    graph = sparse.csr_matrix((np.ones(n * count), neighbors.ravel(), np.arange(n + 1) * count), (n, n))
+    links = adjacency(nearest(np.hstack(_prepared(views)), min(_NEIGHBORS, len(views) - 1))[1])
+    graph = sparse.csr_matrix(links.astype(float).tocoo())  # with the 32-bit indices that scikit-learn needs
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # that well-separated groups leave the graph in pieces
         # The default solver factorises the graph, which takes minutes from about 10,000 samples.
-        return spectral_clustering(graph + graph.T, n_clusters=k, eigen_solver="lobpcg", random_state=seed)
+        return spectral_clustering(graph, n_clusters=k, eigen_solver="lobpcg", random_state=seed)
 
 
 CLUSTERERS: dict[str, Callable[[Views, int, int], np.ndarray]] = {

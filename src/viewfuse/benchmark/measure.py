@@ -4,13 +4,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import precision_recall_fscore_support
 
 from viewfuse.benchmark import baselines
+from viewfuse.benchmark.classification import classify
 from viewfuse.benchmark.plan import Run, n_classes
 from viewfuse.benchmark.stopwatch import Stopwatch
 from viewfuse.clustering import kmeans
-from viewfuse.errors import InputError
 from viewfuse.estimator import Snapshot
 from viewfuse.metrics import scores
 from viewfuse.outputs.layout import sample_map
@@ -28,9 +27,9 @@ def measure(run: Run, views: Views, **fitting: Any) -> dict[str, Any]:
 
     ``fitting`` holds the settings that do not affect the result: ``verbose`` and ``checkpoint_dir``.
     """
-    classes, k = pd.factorize(np.asarray(views.labels))[0], n_classes(views)
     if run.experiment == "classification":
-        return _classify(run, views, classes, fitting)
+        return classify(run, views, **fitting)
+    k = n_classes(views)
     if run.method in baselines.CLUSTERERS:
         with Stopwatch() as watch:
             found = baselines.CLUSTERERS[run.method](views, k, run.seed)
@@ -49,40 +48,6 @@ def measure(run: Run, views: Views, **fitting: Any) -> dict[str, Any]:
         rows = _some(np.flatnonzero(model.labels_ >= 0), _MAPPED)
         result["map"] = _map(model.embedding_[rows], np.asarray(views.labels)[rows])
     return result
-
-
-def split(classes: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the training and test rows of a shuffled 8:1:1 split. Nothing is tuned on the rest."""
-    rows = np.random.default_rng(seed).permutation(np.flatnonzero(classes >= 0))
-    return rows[: len(rows) * 8 // 10], rows[len(rows) * 9 // 10 :]
-
-
-def nearest_class_mean(train: np.ndarray, classes: np.ndarray, test: np.ndarray) -> np.ndarray:
-    """MORI-RAN's classifier: the class whose mean code has the largest dot product with the sample's."""
-    means = pd.DataFrame(train).groupby(classes).mean()
-    return means.index.to_numpy()[(test @ means.to_numpy().T).argmax(axis=1)]
-
-
-def _classify(run: Run, views: Views, classes: np.ndarray, fitting: dict[str, Any]) -> dict[str, Any]:
-    train, test = split(classes, run.seed)
-    if (k := len(set(classes[train]))) < 2:
-        raise InputError(f"{run.dataset} has too few labelled samples to split for classification.")
-    more = {}
-    with Stopwatch() as watch:
-        if run.method == baselines.SUPERVISED:
-            known, new = baselines.joined(views[train], views[test])
-            found = baselines.svm(known, classes[train], new)
-        else:
-            model = run.estimator(n_clusters=k, **fitting).fit(views[train])
-            known, new = model.embedding_, model.transform(views[test])
-            found = nearest_class_mean(known, classes[train], new)
-    if run.method != baselines.SUPERVISED:  # tells what the codes hold from what the paper's rule gets out
-        more["svm_acc"] = float(np.mean(baselines.svm(known, classes[train], new) == classes[test]))
-    precision, _, f_score, _ = precision_recall_fscore_support(
-        classes[test], found, average="macro", zero_division=0
-    )
-    usual = {"acc": float(np.mean(found == classes[test])), "precision": precision, "f_score": f_score}
-    return {"scores": usual | more, **watch.times}
 
 
 class _Trace:

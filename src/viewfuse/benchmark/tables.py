@@ -18,6 +18,7 @@ _TITLES = {
     "purity": "purity",
     "precision": "precision",
     "f_score": "F-score",
+    "plain_acc": "ACC unwhitened",
     "svm_acc": "ACC by SVM",
 }
 
