@@ -166,6 +166,35 @@ def test_npz(base, aby, tmp_path):
     assert sparse.issparse(read(tmp_path / "s.npz").matrices["s"])
 
 
+@pytest.mark.parametrize("labelled", [True, False])
+@pytest.mark.parametrize("n_names", [2, 10, 120])  # of the views, of one view's features, of the samples
+def test_names_are_ids_only_if_they_count_the_samples(aby, tmp_path, labelled, n_names):
+    a, b, y = aby
+    names = [f"n{number}" for number in range(n_names)]
+    io.savemat(
+        tmp_path / "d.mat", {"X": cell(a, b[:, :2]), "names": cell(*names)} | ({"y": y} if labelled else {})
+    )
+    views = read(tmp_path / "d.mat")
+    assert_views(views, a, b[:, :2])
+    assert (list(views.sample_ids) == names) == (n_names == 120)
+
+
+def test_names_of_the_columns_do_not_turn_a_lone_matrix(aby, tmp_path):
+    a, names, path = aby[0], list("abcdefghij"), tmp_path / "d.npz"
+    np.savez(path, x=a, names=names)
+    with pytest.raises(InputError, match="may have 120 samples or 10"):
+        read(path)
+    assert_views(read(path, transpose="none"), a)
+    assert list(read(path, transpose="all").sample_ids) == names
+
+
+def test_ids_and_labels_of_different_lengths(aby, tmp_path):
+    np.savez(tmp_path / "d.npz", x=aby[0], y=aby[2], ids=list("abcdefghij"))
+    assert_views(read(tmp_path / "d.npz"), aby[0])
+    with pytest.raises(InputError, match='10 IDs in "ids" and 120 labels'):
+        read(tmp_path / "d.npz", id_column="ids")
+
+
 @pytest.mark.parametrize(("save", "name"), [(np.save, "x.npy"), (np.savez, "x.npz")])
 def test_pickles_are_never_loaded(tmp_path, save, name):
     save(tmp_path / name, np.array([{"a": 1}], dtype=object))

@@ -11,7 +11,7 @@ from viewfuse.errors import InputError
 from viewfuse.readers.classes import as_classes, is_named_as_labels
 from viewfuse.readers.presence import Marks, as_marks, as_row_lists, is_mask
 from viewfuse.readers.request import Contents, File, Request
-from viewfuse.readers.vocabulary import ID_NAME, means
+from viewfuse.readers.vocabulary import BARE_NAME, ID_NAME, means
 from viewfuse.views.ids import as_text
 from viewfuse.views.table import Table, spread
 from viewfuse.views.wording import count, quote, some
@@ -44,7 +44,7 @@ class _Interpreter:
             return Contents(
                 labels=labels, notices=[f"{self.file} holds labels, so it is not used as a view."]
             )
-        ids = self._take_ids()
+        ids = self._take_ids(None if labels is None else len(labels))
         n_samples = next((len(vector) for vector in (labels, ids) if vector is not None), None)
         matrices, wanted = self._take_views(n_samples)
         if not wanted:
@@ -53,6 +53,8 @@ class _Interpreter:
             matrices, present = self._apply(marks, matrices, n_samples)
         else:
             matrices, present = self._orient({name: matrices[name] for name in wanted}, n_samples), {}
+        if ids is None:
+            ids = self._take_ids(matrices[wanted[0]].shape[0])
         tables = [
             Table(self.names[name], self._source(name), matrices[name], ids, present=present.get(name))
             for name in wanted
@@ -95,14 +97,24 @@ class _Interpreter:
             raise self._refusal(f"has different labels in {some(found)}", "Name one with --labels.")
         return next(iter(found.values()), None)
 
-    def _take_ids(self) -> np.ndarray | None:
+    def _take_ids(self, n_samples: int | None) -> np.ndarray | None:
+        """Return the samples' IDs. A bare "names" waits until their number is known: features have names too."""
         asked = self.request.id_column
         for name, value in self.left.items():
-            is_named = name in asked if asked else means(ID_NAME, name.rpartition(".")[2])
-            if not is_named or len(self.left) == 1 or (ids := as_classes(value)) is None:
+            is_named = name in asked if asked else _is_called(ID_NAME, name)
+            if not is_named or len(self.variables) == 1 or (ids := as_classes(value)) is None:
                 continue
             others = [item for it in self.left.values() if it is not value for item in _items(it)]
-            fits = any(_is_matrix(matrix) and len(ids) in matrix.shape for matrix in others)
+            if n_samples is not None:
+                fits = len(ids) == n_samples
+            else:
+                sizes = {size for matrix in others if _is_matrix(matrix) for size in matrix.shape}
+                fits = len(ids) in sizes and not _is_called(BARE_NAME, name)
+            if asked and n_samples is not None and not fits:
+                raise self._refusal(
+                    f"has {len(ids):,} IDs in {quote(name)} and {n_samples:,} labels",
+                    "Name another variable with --id-column.",
+                )
             if asked or (fits and len(set(as_text(ids))) > len(ids) / 2):
                 del self.left[name]
                 return as_text(ids)
@@ -240,12 +252,19 @@ class _Interpreter:
         for fitting in (sizes.intersection(self.request.label_counts), sizes - widths):
             if len(fitting) == 1:
                 return fitting.pop()
-        if len(set(shapes)) == 1 and (self.rows_first or n_rows > n_columns):
+        vectors = (as_classes(it) for name, it in self.left.items() if _is_called(BARE_NAME, name))
+        named = {len(vector) for vector in vectors if vector is not None}
+        by_custom = (self.rows_first or n_rows > n_columns) and n_columns not in named
+        if len(set(shapes)) == 1 and (by_custom or n_rows in named):
             return n_rows
         raise self._refusal(
             f"may have {n_rows:,} samples or {n_columns:,}",
             "Say --transpose none if samples are rows, or --transpose all if they are columns.",
         )
+
+
+def _is_called(kind: re.Pattern[str], variable: str) -> bool:
+    return means(kind, variable.rpartition(".")[2])
 
 
 def _items(value: Any) -> list[Any]:

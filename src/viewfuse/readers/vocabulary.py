@@ -25,6 +25,7 @@ ID_NAME = _matcher(
     rf"(?:.* )?(?:ids?|identifier|barcode|uuid)|id .*|(?:{_SAMPLE})(?: ?(?:{_KEY}))?|(?:{_FEATURE}) ?id|"
     "samples|obs names|names?|no|nr|key|[eiprs]id|mrn|seqn|u?subjid|accession"
 )
+BARE_NAME = _matcher("names?")  # of samples, of features or of views
 # What pandas, R and spreadsheets call a column of row names or row numbers.
 INDEX_NAME = _matcher(r"|unnamed 0(?: 1)?|index|idx|level 0|index level 0|row(?: ?(?:names?|number|no))?")
 COUNTER_NAME = _matcher("no|nr")
