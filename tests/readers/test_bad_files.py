@@ -2,16 +2,20 @@
 
 import gzip
 import pickle
+import struct
 import subprocess
 import sys
 import zipfile
+import zlib
+from io import BytesIO
+from itertools import product
 
 import h5py
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from scipy import io
+from scipy import io, sparse
 
 from viewfuse import InputError
 from viewfuse.readers import read
@@ -95,6 +99,63 @@ def test_files_that_only_declare_a_huge_size(tmp_path):
     for name in ("x.mat", "x.npz", "x.xlsx"):
         with pytest.raises(InputError, match=f"{name}.* unpacks to"):
             read(tmp_path / name)
+
+
+def nested_matlab_file():
+    inner, file = np.empty((1, 3), dtype=object), BytesIO()
+    inner[0] = [np.arange(7.0), sparse.eye_array(7, format="csc"), "text"]
+    io.savemat(file, {"s": {"inner": inner, "z": 1j}, "X": np.random.default_rng(0).random((7, 2))})
+    return file.getvalue()
+
+
+def compressed(content):
+    """Return a MATLAB file with its first variable compressed, however wrong the inside of that is."""
+    end = 136 + struct.unpack_from("I", nested_matlab_file(), 132)[0]
+    packed = zlib.compress(content[128:end])
+    return content[:128] + struct.pack("II", 15, len(packed)) + packed + content[end:]
+
+
+@pytest.mark.parametrize("pack", [bytes, compressed])
+def test_a_nested_cell_that_only_declares_a_huge_size(tmp_path, pack):
+    content, shape = nested_matlab_file(), struct.pack("4I", 5, 8, 1, 3)
+    (tmp_path / "x.mat").write_bytes(pack(content))
+    assert read(tmp_path / "x.mat", views="X").matrices["X"].shape == (7, 2)
+    (tmp_path / "x.mat").write_bytes(pack(content.replace(shape, struct.pack("4I", 5, 8, 1, 10**9))))
+    with pytest.raises(InputError, match=r"x\.mat unpacks to at least 8\.0 GB"):
+        read(tmp_path / "x.mat")
+
+
+@pytest.mark.parametrize("pack", [bytes, compressed])
+def test_no_wrong_word_in_a_matlab_file_ends_the_process(tmp_path, pack):
+    content, refused = nested_matlab_file(), 0
+    for at, word in product(range(128, len(content), 4), (0, 14, 0x806)):  # 0x806 is "complex double"
+        (tmp_path / "x.mat").write_bytes(pack(content[:at] + struct.pack("I", word) + content[at + 4 :]))
+        try:
+            read(tmp_path / "x.mat", views="X")
+        except InputError:
+            refused += 1
+    assert refused > 150
+
+
+def test_a_compressed_variable_that_is_cut_short_does_not_borrow_from_the_next(tmp_path):
+    file = BytesIO()
+    io.savemat(file, {"a": np.ones((7, 2)), "b": np.ones((7, 2))})
+    content = file.getvalue()
+    end = 136 + struct.unpack_from("I", content, 132)[0]
+    packed = zlib.compress(content[128 : end - 16])
+    (tmp_path / "x.mat").write_bytes(
+        content[:128] + struct.pack("II", 15, len(packed)) + packed + content[end:]
+    )
+    with pytest.raises(InputError, match=r"x\.mat is damaged.*cut short"):
+        read(tmp_path / "x.mat")
+
+
+def test_a_sparse_matrix_whose_last_pointer_was_zeroed(tmp_path):
+    matrix = sparse.eye_array(7, format="csc")
+    matrix.indptr[-1] = 0
+    sparse.save_npz(tmp_path / "x.npz", matrix)
+    with pytest.raises(InputError, match=r"x\.npz is damaged.*pointers"):
+        read(tmp_path / "x.npz")
 
 
 def test_a_table_that_cannot_fit_in_memory(tmp_path, monkeypatch):

@@ -32,4 +32,6 @@ def checked_sparse(matrix: Any, source: str) -> Any:
         require_shape(max(matrix.shape), min(matrix.shape), source)
         if hasattr(matrix, "check_format"):
             matrix.check_format(full_check=True)
+            if (matrix.indptr[1:] < matrix.indptr[:-1]).any():  # which that skips if the last pointer is 0
+                raise ValueError("a sparse matrix's pointers are out of order")
     return matrix

@@ -1,8 +1,5 @@
 """MATLAB files, as variables: arrays, sparse matrices, and lists for cell arrays."""
 
-import math
-import struct
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,9 +9,7 @@ import numpy as np
 from scipy import io, sparse
 
 from viewfuse.readers.hdf5 import checked_sparse, require_readable
-from viewfuse.views.limits import require_memory, require_unpackable
-
-_COMPRESSED = 15  # the type of a data element, in the MAT-file format
+from viewfuse.readers.mat5 import Framing
 
 
 def load_matlab(path: Path) -> dict[str, Any]:
@@ -24,8 +19,9 @@ def load_matlab(path: Path) -> dict[str, Any]:
             require_readable(file, path)
             found = {name: _from_hdf5(node, path) for name, node in file.items() if not name.startswith("#")}
     else:
-        _require_room(path)
-        loaded = io.loadmat(path, appendmat=False)
+        with path.open("rb") as stored:
+            is_format_5 = io.matlab.matfile_version(stored)[0] == 1
+            loaded = io.loadmat(Framing(stored, str(path)).checked() if is_format_5 else stored)
         found = {
             name: _from_scipy(value, path) for name, value in loaded.items() if not name.startswith("__")
         }
@@ -88,22 +84,3 @@ def _from_hdf5(node: Any, path: Path) -> Any:
     if kind == "char":
         return np.array([row.astype("<u2").tobytes().decode("utf-16-le").strip() for row in stored.T])
     return np.asarray(stored).T
-
-
-def _require_room(path: Path) -> None:
-    """Refuse a file by the sizes that it declares, before any variable is unpacked."""
-    size, packed = 0, path.stat().st_size
-    with path.open("rb") as file:
-        order = {b"IM": "<", b"MI": ">"}.get(file.read(128)[126:])
-        while order and len(tag := file.read(8)) == 8:
-            kind, length = struct.unpack(f"{order}II", tag)
-            end = file.tell() + length
-            if kind == _COMPRESSED:  # it starts with the tag of what it holds
-                length = struct.unpack(f"{order}II", zlib.decompressobj().decompress(file.read(1024), 8))[1]
-            size += length
-            file.seek(end)
-    cells = sum(
-        math.prod(shape) for _, shape, kind in io.whosmat(path, appendmat=False) if kind in ("cell", "struct")
-    )
-    require_unpackable(size + 8 * cells, packed, str(path))
-    require_memory(size + 8 * cells, f"Reading {path}")

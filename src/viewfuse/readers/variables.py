@@ -98,7 +98,7 @@ class _Interpreter:
         return next(iter(found.values()), None)
 
     def _take_ids(self, n_samples: int | None) -> np.ndarray | None:
-        """Return the samples' IDs. A bare "names" waits until their number is known: features have names too."""
+        """Return the IDs. A bare "names" waits until the samples are counted: features have names too."""
         asked = self.request.id_column
         for name, value in self.left.items():
             is_named = name in asked if asked else _is_called(ID_NAME, name)
