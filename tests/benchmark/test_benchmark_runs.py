@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from viewfuse import InputError
+from viewfuse import THCRL, InputError
 from viewfuse.benchmark import Run, Store, open_sets, papers, plan, store, summarise
 from viewfuse.benchmark.classification import nearest_class_mean, split, whitened
 from viewfuse.benchmark.measure import measure
@@ -159,6 +159,15 @@ def test_an_interrupted_benchmark_resumes_and_new_data_is_run_anew(files, monkey
     assert main(command) == 0
     assert len(made) == 9 + 8
     assert len(pd.read_csv("out/benchmark.csv")) == 8
+
+
+def test_only_unfinished_runs_count_towards_the_time_announced(files, monkeypatch, capsys):
+    monkeypatch.setattr(THCRL, "cpu_minutes", lambda *_: 7)
+    command = [*files, "--method", "thcrl", "--experiment", "clustering,sweep", *TINY_OPTIONS]
+    command += ["--set", "akcl_weight=1.0", "--set", "temperature=0.5"]  # the sweep's one fit is the table's
+    for seeds, minutes in (("2", 14), ("3", 7)):
+        assert main([*command, "--seeds", seeds]) == 0
+        assert f"about {minutes} minutes" in capsys.readouterr().err
 
 
 def test_every_experiment_reaches_the_page(views, tmp_path):

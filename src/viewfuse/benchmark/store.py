@@ -41,26 +41,31 @@ class Store:
         self.folder = OutputFolder(Path(path), _FILES, overwrite or self._runs.is_dir())
         self.folder.check()
 
+    def unfinished(self, runs: Iterable[Run], sets: Mapping[str, Views]) -> list[Run]:
+        """Return the runs for which `complete` would fit anything."""
+        data, known = _data_hashes(sets), self._known()
+        fits = {_fit_hash(run, data[run.dataset]): run for run in runs}
+        return [run for fit, run in fits.items() if fit not in known]
+
     def complete(
         self, runs: Iterable[Run], sets: Mapping[str, Views], verbose: bool = False
     ) -> Iterator[dict[str, Any]]:
         """Yield each run's record, making the run first unless the folder has it."""
         self.folder.check(source for views in sets.values() for source in views.sources)
-        data = {name: joblib.hash((v.matrices, v.present, v.labels))[:8] for name, v in sets.items()}
-        known = {} if self._overwrite else {record["fit"]: record["result"] for record in self.records()}
+        data, known = _data_hashes(sets), self._known()
         for run in runs:
-            # An ablation's first row and the sweep's centre are the very fit that the clustering table has.
-            task = "cluster" if run.experiment in _PLAIN_FITS else run.experiment
-            params = run.estimator().get_params(deep=False) if run.method in METHODS else {}
-            fit = joblib.hash(repr((task, data[run.dataset], run.method, run.seed, params, __version__)))
+            fit = _fit_hash(run, data[run.dataset])
             if fit not in known:
                 checkpoints = self.folder.checkpoints / fit
                 resumed = checkpoints.exists()
                 result = measure(run, sets[run.dataset], verbose=verbose, checkpoint_dir=checkpoints)
                 untimed = dict.fromkeys(("seconds", "cpu_seconds")) if resumed else {}
-                known[fit] = {**result, **untimed, "hardware": _hardware(params.get("device", "cpu"))}
+                known[fit] = {**result, **untimed, "hardware": _hardware(run)}
             record = {**asdict(run), "data": data[run.dataset], "version": __version__, "fit": fit}
             yield self._save({**record, "result": known[fit]})
+
+    def _known(self) -> dict[str, dict[str, Any]]:
+        return {} if self._overwrite else {record["fit"]: record["result"] for record in self.records()}
 
     def _save(self, record: dict[str, Any]) -> dict[str, Any]:
         self._runs.mkdir(parents=True, exist_ok=True)
@@ -90,8 +95,19 @@ class Store:
                 write_page(records, scratch / "benchmark.html")
 
 
-def _hardware(device: str) -> str:
-    if pick_device(device).type == "cuda":
+def _data_hashes(sets: Mapping[str, Views]) -> dict[str, str]:
+    return {name: joblib.hash((v.matrices, v.present, v.labels))[:8] for name, v in sets.items()}
+
+
+def _fit_hash(run: Run, data: str) -> str:
+    # An ablation's first row and the sweep's centre are the very fit that the clustering table has.
+    task = "cluster" if run.experiment in _PLAIN_FITS else run.experiment
+    params = run.estimator().get_params(deep=False) if run.method in METHODS else {}
+    return joblib.hash(repr((task, data, run.method, run.seed, params, __version__)))
+
+
+def _hardware(run: Run) -> str:
+    if run.method in METHODS and pick_device(run.estimator().device).type == "cuda":
         return torch.cuda.get_device_name()
     capability = torch.backends.cpu.get_cpu_capability()
     return f"{platform.machine()} CPU ({capability}), {torch.get_num_threads()} thread(s)"

@@ -67,7 +67,7 @@ def benchmark(
         data, experiments, methods, seeds=seeds, compact=compact, settings=chosen, only_published=not sets
     )
     if not compact:
-        mention_compact(_cpu_minutes(runs, data))
+        mention_compact(_cpu_minutes(store.unfinished(runs, data), data))
 
     records = []
     try:
