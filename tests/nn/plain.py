@@ -47,7 +47,7 @@ def dshf(fusion, z):
 
 def thcrl_loss(network, xs, dropout=0.1, k=10, tau=0.5, weight=1.0):
     n = len(xs[0])
-    zs = [mlp(f, x, dropout) for f, x in zip(network.encoders, xs, strict=True)]  # Eq. 1
+    zs = [mlp(f, F.dropout(x, dropout), dropout) for f, x in zip(network.encoders, xs, strict=True)]  # Eq. 1
     rec = sum(F.mse_loss(mlp(g, z), x) for g, z, x in zip(network.decoders, zs, xs, strict=True))  # Eq. 2, 3
     with torch.no_grad():
         nearest = [torch.cdist(z, z).topk(k, largest=False).indices for z in zs]
@@ -58,7 +58,7 @@ def thcrl_loss(network, xs, dropout=0.1, k=10, tau=0.5, weight=1.0):
         c = F.normalize(fused) @ F.normalize(mlp(head, z)).T  # Eq. 20, 21
         denominator = torch.exp((1 - s) * c / tau).sum(1) - math.exp(1 / tau)
         akc = akc - torch.log(torch.exp(c.diagonal() / tau) / denominator).sum() / (2 * n)  # Eq. 22
-    return rec + weight * akc  # Eq. 23
+    return 3 * rec + weight * akc  # Eq. 23
 
 
 def residual_fusion(fusion, hs):

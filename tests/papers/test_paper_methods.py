@@ -235,3 +235,12 @@ MORIRAN_EXCEPTIONS = {
 )
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
+
+
+def test_long_training_does_not_dissolve_thcrls_clusters():
+    # The views share nothing but the class, so the loss can only fall further by pairing them by rote.
+    rng, classes = np.random.default_rng(0), np.arange(128) % 4
+    views = [3.5 * np.eye(12)[classes] + rng.normal(size=(128, 12)) for _ in range(2)]
+    quick = {"hidden_widths": (96, 96), "code_width": 48, "fusion": "concat", "learning_rate": 4e-3}
+    model = THCRL(4, pretrain_epochs=20, epochs=700, random_state=0, **quick).fit(views)
+    assert accuracy(classes, model.labels_) > 0.9

@@ -11,8 +11,12 @@ from torch.nn.functional import normalize
 from viewfuse.errors import InputError
 from viewfuse.estimator import Inputs, Rule, Snapshot, one_of, real, whole
 from viewfuse.methods.published import Gains, PublishedMethod, n_weights
-from viewfuse.nn import DSHF, akcl_loss, average_neighbor_graph, mlp, reconstruction_loss
+from viewfuse.nn import DSHF, Dropout, akcl_loss, average_neighbor_graph, mlp, reconstruction_loss
 from viewfuse.training import Phase, Record
+
+# Eq. 3 is a sum that would swamp Eq. 22. A plain mean is too weak the other way: over thousands of steps the
+# encoders then pair each sample's views by rote, and the clusters dissolve.
+_RECONSTRUCTION_SCALE = 3
 
 
 class _Network(nn.Module):
@@ -20,6 +24,7 @@ class _Network(nn.Module):
         super().__init__()
         hidden, code, out = model.hidden_widths, model.code_width, model.embedding_width
         self.gains = Gains(len(widths))
+        self.input_dropout = Dropout(model.dropout)
         self.encoders = nn.ModuleList(mlp([width, *hidden, code], dropout=model.dropout) for width in widths)
         self.decoders = nn.ModuleList(mlp([code, *reversed(hidden), width]) for width in widths)
         self.fused_head = mlp([len(widths) * code, out])
@@ -30,7 +35,7 @@ class _Network(nn.Module):
 
     def encode(self, views: Sequence[Tensor]) -> list[Tensor]:
         """Eq. 1."""
-        return [encoder(view) for encoder, view in zip(self.encoders, views, strict=True)]
+        return [encoder(self.input_dropout(x)) for encoder, x in zip(self.encoders, views, strict=True)]
 
     def restore(self, codes: Sequence[Tensor]) -> list[Tensor]:
         """Eq. 2."""
@@ -70,7 +75,7 @@ class THCRL(PublishedMethod):
     channels, depth : int
         The UNet's base channels C0 and levels U.
     dropout : float
-        After each hidden layer of the encoders.
+        On the encoders' inputs, and after each of their hidden layers.
     n_neighbors : int
         K, found within each batch.
     temperature : float
@@ -202,7 +207,8 @@ class THCRL(PublishedMethod):
     def _reconstruction(self, *both: Tensor) -> dict[str, Tensor]:
         """Eq. 3, from the restored views followed by the originals."""
         restored, originals = both[: len(both) // 2], both[len(both) // 2 :]
-        return {"reconstruction": torch.stack([*map(reconstruction_loss, restored, originals)]).sum()}
+        errors = torch.stack([*map(reconstruction_loss, restored, originals)])
+        return {"reconstruction": _RECONSTRUCTION_SCALE * errors.sum()}
 
     def _total(self, codes: Tensor, fused: Tensor, heads: Tensor, *both: Tensor) -> dict[str, Tensor]:
         """Eq. 23."""
