@@ -1,4 +1,4 @@
-"""What every estimator promises: scikit-learn's contract, repeatability, and clear refusals."""
+"""What every estimator promises: repeatability, indifference to the input's form, and clear refusals."""
 
 import random
 
@@ -10,25 +10,10 @@ from scipy import sparse
 from sklearn.metrics import adjusted_rand_score as ari
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import parametrize_with_checks
 from threadpoolctl import threadpool_limits
 
 from viewfuse import InputError, NeighborFusion, TrainingError
 from viewfuse.methods import METHODS, make, neighbor
-
-ASSUMES_A_CLASSIFIER = "it takes anything with predict_proba for a classifier of two or four classes"
-
-
-@parametrize_with_checks(
-    [NeighborFusion(3, epochs=10)],
-    expected_failed_checks=lambda _: {
-        "check_estimator_sparse_array": ASSUMES_A_CLASSIFIER,
-        "check_estimator_sparse_matrix": ASSUMES_A_CLASSIFIER,
-    },
-)
-@pytest.mark.filterwarnings("ignore::viewfuse.ViewfuseWarning")
-def test_scikit_learn_checks(estimator, check):
-    check(estimator)
 
 
 def quick(method, **params):

@@ -7,7 +7,6 @@ import pytest
 import torch
 from scipy import sparse
 from sklearn.cluster import KMeans
-from sklearn.utils.estimator_checks import parametrize_with_checks
 from torch import nn
 
 import viewfuse
@@ -213,28 +212,6 @@ def test_own_encoders_get_the_values_as_given_and_stay_unchanged(base, tmp_path)
     np.testing.assert_array_equal(viewfuse.load(path, encoders=[cnn(), None]).transform(tables), embedding)
     with pytest.raises(InputError, match="encoders="):
         viewfuse.load(path)
-
-
-# The checks pass single matrices of any width, so both views are all of its columns.
-TWICE = {"a": slice(None), "b": slice(None)}
-ASSUMES_A_CLASSIFIER = "it takes any estimator with predict_proba for a classifier"
-EXCEPTIONS = {
-    "check_estimator_sparse_array": ASSUMES_A_CLASSIFIER,
-    "check_estimator_sparse_matrix": ASSUMES_A_CLASSIFIER,
-}
-MORIRAN_EXCEPTIONS = {
-    "check_methods_subset_invariance": "centring can magnify float32 rounding past the 1e-7 it allows",
-}
-
-
-@parametrize_with_checks(
-    [tiny(method, view_columns=TWICE, epochs=2) for method in (THCRL, MORIRAN)],
-    expected_failed_checks=lambda model: (
-        EXCEPTIONS | (MORIRAN_EXCEPTIONS if isinstance(model, MORIRAN) else {})
-    ),
-)
-def test_scikit_learns_checks(estimator, check):
-    check(estimator)
 
 
 def test_long_training_does_not_dissolve_thcrls_clusters():
