@@ -12,10 +12,12 @@ from viewfuse.training.optimizer import AdamW
 
 rng = np.random.default_rng(0)
 VIEWS = [rng.normal(size=(3, w))[np.arange(64) % 3] * 3 + rng.normal(size=(64, w)) for w in (7, 5)]
+# In bfloat16 each process would round its part of the gradient, by more than the test allows.
+PAPER = {"compact": True, "epochs": 1, "mixed_precision": False}
 SETTINGS = {
     "neighbor": {"epochs": 1},
-    "thcrl": {"compact": True, "pretrain_epochs": 1, "epochs": 1, "dropout": 0},
-    "moriran": {"compact": True, "epochs": 1},
+    "thcrl": {**PAPER, "pretrain_epochs": 1, "dropout": 0},
+    "moriran": PAPER,
 }
 
 
