@@ -101,6 +101,17 @@ def test_akcl_is_eq_22_and_subtracts_nothing_where_that_would_leave_nothing(n, t
     )
 
 
+def test_next_to_its_pole_akcl_keeps_its_value_and_a_bounded_gradient():
+    tau, graph = 0.5, torch.zeros(2, 2)
+    angle = math.acos(1 - tau * math.log(2 / 1.01))  # two equal terms, together 1% above what is subtracted
+    fused = torch.tensor([[1.0, 0]] * 2)
+    views = torch.tensor([[[math.cos(angle), math.sin(side * angle)]] for side in (1, -1)]).requires_grad_()
+    loss = nn.akcl_loss(fused, views, graph, tau)
+    assert loss.item() == pytest.approx(literal_akcl(fused, views, graph, tau, math.exp(2)).item(), rel=1e-3)
+    gentle = literal_akcl(fused, views, graph, tau, 0)
+    torch.testing.assert_close(*(torch.autograd.grad(x, views) for x in (loss, gentle)))
+
+
 @pytest.mark.parametrize("tau", [0.5, 0.2, 0.001])
 @pytest.mark.parametrize("n", [1, 2, 12, 256])
 def test_akcl_stays_finite_even_when_all_cosines_are_minus_one(n, tau):

@@ -161,6 +161,12 @@ def test_thcrl_stays_finite_at_the_sweeps_lowest_temperature(base):
     assert accuracy(base[1], model.labels_) == 1
 
 
+def test_thcrl_still_learns_where_eq_22_nears_its_pole(ring):
+    views, truth = ring
+    model = tiny(THCRL, 4, temperature=0.2, preparation="none", epochs=16, batch_size=128, learning_rate=1e-2)
+    assert accuracy(truth, model.fit_predict(views)) > 0.9
+
+
 def test_few_samples_of_wide_views_are_not_paired_by_rote():
     rng, truth = np.random.default_rng(0), np.arange(120) % 3
     views = []

@@ -6,6 +6,8 @@ from torch.nn.functional import normalize
 
 from viewfuse.nn.precision import full_precision
 
+_NEAR_POLE = 0.1  # the margin at which the subtraction leaves about a tenth of the sum
+
 
 @torch.no_grad()
 @full_precision
@@ -36,6 +38,8 @@ def akcl_loss(fused: Tensor, views: Tensor, graph: Tensor, temperature: float = 
 
     The denominator of Eq. 22 subtracts ``exp(1 / temperature)``, and can reach zero in a small batch or at a
     low temperature. Wherever it is not positive, that row's denominator goes without the subtraction.
+    Where it is under about a tenth of the sum, the value is exact and the gradient goes without the
+    subtraction, which would magnify it without bound.
 
     Parameters
     ----------
@@ -49,5 +53,6 @@ def akcl_loss(fused: Tensor, views: Tensor, graph: Tensor, temperature: float = 
     log_sum = ((1 - graph) * logits).logsumexp(2)
     # log(sum - e^(1/t)) = log_sum + log(1 - e^-margin), in which nothing overflows.
     margin = log_sum - 1 / temperature
+    margin = margin.where(margin > _NEAR_POLE, margin.detach())
     log_denominator = log_sum + torch.log(-torch.expm1(-margin.where(margin > 0, torch.inf)))
     return (log_denominator - logits.diagonal(dim1=1, dim2=2)).sum() / (2 * len(fused))
