@@ -25,7 +25,7 @@ from scipy import io
 from synthetic import unequal_groups
 
 import viewfuse
-from viewfuse.insight.markers import find_markers
+from viewfuse.explain.markers import find_markers
 from viewfuse.methods import make
 from viewfuse.metrics import scores
 

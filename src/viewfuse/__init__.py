@@ -7,18 +7,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from viewfuse.api import cluster as cluster
+    from viewfuse.data import Views as Views
     from viewfuse.errors import InputError as InputError
     from viewfuse.errors import TrainingError as TrainingError
     from viewfuse.errors import ViewfuseWarning as ViewfuseWarning
+    from viewfuse.io import read as read
     from viewfuse.methods import load as load
     from viewfuse.methods.moriran import MORIRAN as MORIRAN
     from viewfuse.methods.neighbor import NeighborFusion as NeighborFusion
     from viewfuse.methods.thcrl import THCRL as THCRL
-    from viewfuse.readers import read as read
-    from viewfuse.views import Views as Views
-    from viewfuse.workflow import Result as Result
-    from viewfuse.workflow import annotate as annotate
-    from viewfuse.workflow import cluster as cluster
+    from viewfuse.report.singlecell import annotate as annotate
+    from viewfuse.result import Result as Result
 
 __version__ = "0.2.0"
 
@@ -26,15 +26,15 @@ _HOMES = {
     "InputError": "errors",
     "TrainingError": "errors",
     "ViewfuseWarning": "errors",
-    "Views": "views",
-    "read": "readers",
+    "Views": "data",
+    "read": "io",
     "load": "methods",
     "NeighborFusion": "methods.neighbor",
     "THCRL": "methods.thcrl",
     "MORIRAN": "methods.moriran",
-    "Result": "workflow",
-    "annotate": "workflow",
-    "cluster": "workflow",
+    "Result": "result",
+    "annotate": "report.singlecell",
+    "cluster": "api",
 }
 __all__ = list(_HOMES)
 

@@ -9,7 +9,7 @@ from viewfuse.benchmark import Run, Store, open_sets, papers, plan, store, summa
 from viewfuse.benchmark.classification import nearest_class_mean, split, whitened
 from viewfuse.benchmark.measure import measure
 from viewfuse.cli import main
-from viewfuse.views import as_views
+from viewfuse.data import as_views
 
 TINY = {"hidden_widths": (16,), "code_width": 8, "depth": 1, "pretrain_epochs": 1, "epochs": 3}
 TINY_OPTIONS = [word for name, value in TINY.items() for word in ("--set", f"{name}={value}")]

@@ -10,7 +10,6 @@ import pytest
 from viewfuse import THCRL
 from viewfuse.cli.options import parse_settings
 from viewfuse.training.loop import Stepper
-from viewfuse.workflow import jobs
 
 FILES = {"clusters.csv", "embedding.csv", "markers.csv", "model.safetensors", "report.html", "run.json"}
 
@@ -102,7 +101,7 @@ def test_an_interrupted_demo_starts_again_but_spares_an_edited_table(viewfuse, m
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(jobs, "train", interrupt)
+    monkeypatch.setattr("viewfuse.api.train", interrupt)
     assert [viewfuse("demo").status for _ in range(2)] == [130, 130]
     table = Path("viewfuse-demo/data/top.csv")
     table.write_text("mine")

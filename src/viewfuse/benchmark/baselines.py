@@ -10,11 +10,11 @@ from sklearn.cluster import spectral_clustering
 from sklearn.svm import SVC
 
 from viewfuse.clustering import kmeans
+from viewfuse.data import Views
 from viewfuse.estimator.inputs import Inputs, rows_with
 from viewfuse.metrics import accuracy
 from viewfuse.neighbors import adjacency, nearest
 from viewfuse.preprocessing import Preparation
-from viewfuse.views import Views
 
 SUPERVISED = "supervised SVM"
 _NEIGHBORS = 10

@@ -10,9 +10,9 @@ from sklearn.metrics import precision_recall_fscore_support
 from viewfuse.benchmark import baselines
 from viewfuse.benchmark.plan import Run
 from viewfuse.benchmark.stopwatch import Stopwatch
+from viewfuse.data import Views
 from viewfuse.errors import InputError
 from viewfuse.nn import Whitening
-from viewfuse.views import Views
 
 _SAMPLES_PER_AXIS = 10  # with fewer, an axis's spread is mostly chance
 

@@ -10,11 +10,11 @@ from viewfuse.benchmark.classification import classify
 from viewfuse.benchmark.plan import Run, n_classes
 from viewfuse.benchmark.stopwatch import Stopwatch
 from viewfuse.clustering import kmeans
+from viewfuse.data import Views
 from viewfuse.estimator import Snapshot
 from viewfuse.metrics import scores
-from viewfuse.outputs.layout import sample_map
+from viewfuse.report.layout import sample_map
 from viewfuse.training import Record
-from viewfuse.views import Views
 
 _MAPPED = 1000  # samples in a t-SNE map, as in MORI-RAN's Figure 3
 _SCORED = 2000  # samples in a score during training

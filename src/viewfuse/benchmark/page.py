@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 
 from viewfuse.benchmark import papers
 from viewfuse.benchmark.tables import for_reading, summarise
-from viewfuse.outputs.page import SEQUENTIAL, colour, figure, plain, render
+from viewfuse.report.page import SEQUENTIAL, colour, figure, plain, render
 
 _TEMPLATE = Path(__file__).with_name("benchmark.html")
 _SCORES = {"acc": "ACC", "nmi": "NMI", "purity": "purity"}

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from viewfuse.benchmark.papers import EXPERIMENTS
+from viewfuse.data import Views
 from viewfuse.datasets.catalogue import CATALOGUE
 from viewfuse.datasets.loading import Unavailable, load
 from viewfuse.errors import InputError, unknown
-from viewfuse.readers import read
-from viewfuse.views import Views
+from viewfuse.io import read
 
 
 def open_sets(given: Sequence[str], **reading: Any) -> dict[str, Views]:

@@ -15,12 +15,12 @@ from viewfuse.benchmark.measure import measure
 from viewfuse.benchmark.page import write_page
 from viewfuse.benchmark.plan import Run
 from viewfuse.benchmark.tables import each_run, summarise
+from viewfuse.data import Views
 from viewfuse.errors import InputError
 from viewfuse.methods import METHODS
-from viewfuse.outputs.folder import OutputFolder
-from viewfuse.outputs.tables import write_csv
+from viewfuse.report.folder import OutputFolder
+from viewfuse.report.tables import write_csv
 from viewfuse.training import pick_device
-from viewfuse.views import Views
 
 _FILES = ("benchmark.csv", "benchmark-runs.csv", "benchmark.html")
 _PLAIN_FITS = ("clustering", "ablation", "sweep")

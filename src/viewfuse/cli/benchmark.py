@@ -12,7 +12,7 @@ from viewfuse.methods import METHODS
 
 if TYPE_CHECKING:
     from viewfuse.benchmark import Run
-    from viewfuse.views import Views
+    from viewfuse.data import Views
 
 _SETS_HELP = (
     "Names from --list, or labelled files. With none, every experiment of both papers on their own sets."

@@ -10,10 +10,10 @@ from viewfuse.cli import options
 from viewfuse.cli.terminal import mention_compact, notice, say, show_table
 from viewfuse.errors import InputError, unknown
 from viewfuse.methods import METHODS
-from viewfuse.outputs.folder import RESULT_FILES, OutputFolder
+from viewfuse.report.folder import RESULT_FILES, OutputFolder
 
 if TYPE_CHECKING:
-    from viewfuse.workflow import Result
+    from viewfuse.result import Result
 
 _MOST_ROWS = 15
 _OWN_OPTION = {
@@ -74,7 +74,7 @@ def cluster(
     if not reuse or seed:  # a reused model keeps its own seed
         chosen["random_state"] = seed
 
-    from viewfuse.readers import read_metadata
+    from viewfuse.io import read_metadata
 
     data = options.read_views(context)
     facts = None
@@ -83,21 +83,20 @@ def cluster(
         data.sources.append(metadata)
     folder.check(data.sources)
 
-    from viewfuse import distributed
-    from viewfuse.workflow import jobs
+    from viewfuse import api, distributed
 
-    model = jobs.build(method=method, compact=compact, reuse=reuse and options.model_file(reuse), **chosen)
+    model = api.build(method=method, compact=compact, reuse=reuse and options.model_file(reuse), **chosen)
     early = list(data.notices)
     for text in early:
         notice(text)
     if hasattr(model, "cpu_minutes") and not (compact or reuse):
         mention_compact(model.cpu_minutes(len(data), [matrix.shape[1] for matrix in data.matrices.values()]))
     with distributed.processes():
-        model, data = jobs.train(model, data)
+        model, data = api.train(model, data)
         rank, n_processes = distributed.rank(), distributed.world_size()
     if rank > 0:
         return
-    result = jobs.examine(model, data, facts, options.command_line(context), n_processes)
+    result = api.examine(model, data, facts, options.command_line(context), n_processes)
     result.write(output, overwrite=overwrite, parquet=parquet)
     _summarise(result, [text for text in result.notices if text not in early])
     say(f"Results are in {output}; start with report.html.")
@@ -114,7 +113,7 @@ def _clusters(k: str) -> dict[str, Any]:
 
 
 def _summarise(result: "Result", notices: list[str]) -> None:
-    from viewfuse.outputs import summary
+    from viewfuse.report import summary
 
     say(f"{summary.headline(result)}.")
     say(result.diagnosis.explanation)

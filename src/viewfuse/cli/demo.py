@@ -10,7 +10,7 @@ from typer import Context, Exit
 from viewfuse.cli import options
 from viewfuse.cli.terminal import say, show_table
 from viewfuse.errors import InputError
-from viewfuse.outputs.folder import RESULT_FILES, OutputFolder
+from viewfuse.report.folder import RESULT_FILES, OutputFolder
 
 
 def demo(
@@ -18,7 +18,7 @@ def demo(
 ) -> None:
     """Cluster handwritten digits from two half-images each. It takes seconds and needs no network."""
     from viewfuse.datasets.demo import N_DIGITS, VIEWS, demo_tables
-    from viewfuse.outputs.tables import write_csv
+    from viewfuse.report.tables import write_csv
 
     tables = demo_tables()
     data = output / "data"
@@ -52,9 +52,9 @@ def demo(
     if status := context.find_root().command.main(words, "viewfuse", standalone_mode=False):
         raise Exit(status)
 
+    from viewfuse.io import read
     from viewfuse.methods import make
     from viewfuse.metrics import scores
-    from viewfuse.readers import read
 
     views, truth = read(*files), tables["digits"]["digit"]
     model = make(n_clusters=N_DIGITS, random_state=0, verbose=True)

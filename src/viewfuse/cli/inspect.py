@@ -21,9 +21,9 @@ def inspect(
     """Show the views, shapes and gaps that the files hold."""
     import pandas as pd
 
-    from viewfuse.outputs.contents import view_contents
-    from viewfuse.views.ids import as_text
-    from viewfuse.views.wording import count, some
+    from viewfuse.data.ids import as_text
+    from viewfuse.data.wording import count, some
+    from viewfuse.report.contents import view_contents
 
     data = options.read_views(context)
     for text in data.notices:

@@ -11,7 +11,7 @@ from typer import Argument, Context, Option
 from viewfuse.errors import InputError
 
 if TYPE_CHECKING:
-    from viewfuse.views import Schema, Views
+    from viewfuse.data import Schema, Views
 
 Files = Annotated[
     list[str],
@@ -57,7 +57,7 @@ _WORDS = {"true": True, "false": False, "none": None}
 
 def read_views(context: Context, schema: "Schema | None" = None) -> "Views":
     """Read the files of a command that declares the reader options above, under their usual names."""
-    from viewfuse.readers import read
+    from viewfuse.io import read
 
     given = {name: context.params[name] for name in _READER_OPTIONS}
     return read(*context.params["files"], schema=schema, **given)

@@ -8,7 +8,7 @@ from typer import Argument, Context
 from viewfuse.cli import options
 from viewfuse.cli.terminal import notice, say
 from viewfuse.methods import load
-from viewfuse.outputs.folder import PREDICTION_FILES, OutputFolder
+from viewfuse.report.folder import PREDICTION_FILES, OutputFolder
 
 
 def predict(
@@ -39,11 +39,11 @@ def predict(
 
     import numpy as np
 
-    from viewfuse import workflow
-    from viewfuse.outputs import summary
-    from viewfuse.views.wording import count
+    from viewfuse import api
+    from viewfuse.data.wording import count
+    from viewfuse.report import summary
 
-    placed = workflow.predict(fitted, data)
+    placed = api.predict(fitted, data)
     placed.write(output, overwrite=overwrite, parquet=parquet)
     for text in placed.notices:
         notice(text)

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pooch
 
+from viewfuse.data import Views
 from viewfuse.datasets.catalogue import CATALOGUE
 from viewfuse.datasets.noisy_mnist import noisy_mnist
 from viewfuse.datasets.sources import SOURCES
 from viewfuse.errors import InputError, unknown
-from viewfuse.readers import read
-from viewfuse.views import Views
+from viewfuse.io import read
 
 
 class Unavailable(InputError):

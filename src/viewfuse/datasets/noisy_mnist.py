@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 from scipy import ndimage
 
+from viewfuse.data import Views
 from viewfuse.errors import InputError
-from viewfuse.views import Views
 
 _N_SAMPLES = 20_000  # MORI-RAN takes the validation and test parts, which are the last
 

@@ -16,6 +16,8 @@ from torch import nn
 
 from viewfuse import __version__, distributed, modelfile
 from viewfuse.clustering import Centres, kmeans
+from viewfuse.data import Schema, Views
+from viewfuse.data.limits import require_memory
 from viewfuse.errors import InputError, ViewfuseWarning, unknown
 from viewfuse.estimator import storage
 from viewfuse.estimator.inputs import Inputs, rows_with
@@ -23,12 +25,10 @@ from viewfuse.estimator.placing import Placer
 from viewfuse.estimator.settings import COMMON_RULES, Rule
 from viewfuse.insight import choose_k, stability, structure
 from viewfuse.insight.novelty import Envelope
+from viewfuse.model.assignment import Diagnosis
 from viewfuse.preprocessing import Preparation
-from viewfuse.result import Diagnosis
 from viewfuse.threads import one_thread
 from viewfuse.training import Checkpoints, Phase, Record, pick_device, seeded, train
-from viewfuse.views import Schema, Views
-from viewfuse.views.limits import require_memory
 
 Snapshot = Callable[[], tuple[np.ndarray, list[np.ndarray]]]
 """Returns the training samples' fused embedding and each view's codes, as they are at that moment."""

@@ -10,9 +10,9 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
+from viewfuse.data import Matrix, Views
 from viewfuse.neighbors import adjacency, join, neighbor_lists
 from viewfuse.preprocessing import Preparation, Prepared
-from viewfuse.views import Matrix, Views
 
 _NEIGHBORS = 10
 

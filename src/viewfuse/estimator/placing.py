@@ -15,13 +15,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from torch import Tensor, nn
 
 from viewfuse.clustering import Centres
+from viewfuse.data import Schema, Views, as_views
 from viewfuse.errors import InputError, ViewfuseWarning
 from viewfuse.estimator.inputs import Inputs
 from viewfuse.insight.novelty import Envelope, scale_warning
+from viewfuse.model.assignment import Assignment
 from viewfuse.preprocessing import Preparation
-from viewfuse.result import Assignment
 from viewfuse.threads import one_thread
-from viewfuse.views import Schema, Views, as_views
 
 _BLOCK_ROWS = 4096
 _BLOCK_CELLS = 1 << 23

@@ -12,11 +12,11 @@ from scipy import sparse
 
 from viewfuse import modelfile
 from viewfuse.clustering import Centres
+from viewfuse.data import Schema, Views
 from viewfuse.errors import InputError
 from viewfuse.insight.novelty import Envelope
 from viewfuse.preprocessing import RECIPES, Preparation
 from viewfuse.training import pick_device, seeded
-from viewfuse.views import Schema, Views
 
 if TYPE_CHECKING:
     from viewfuse.estimator.base import MultiViewClusterer

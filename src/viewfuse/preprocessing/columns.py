@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
-from viewfuse.views import Matrix
+from viewfuse.data import Matrix
 
 
 def values(matrix: Matrix) -> np.ndarray:

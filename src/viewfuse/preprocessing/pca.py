@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import linalg
 
-from viewfuse.views import Matrix
+from viewfuse.data import Matrix
 
 _EXACT_UP_TO = 300  # columns
 _EXTRA_AXES = 14

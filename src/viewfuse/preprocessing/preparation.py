@@ -5,11 +5,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from viewfuse.data import Matrix
+from viewfuse.data.limits import require_memory
 from viewfuse.preprocessing import columns as ops
 from viewfuse.preprocessing import recipes
 from viewfuse.preprocessing.pca import principal_axes
-from viewfuse.views import Matrix
-from viewfuse.views.limits import require_memory
 
 _SAMPLE_ROWS = 1000  # that the rules look at
 _MIN_AXES_FOR_ANGLES = 10

@@ -4,9 +4,9 @@ import numpy as np
 from scipy import sparse
 from scipy.stats import spearmanr
 
+from viewfuse.data import Matrix
 from viewfuse.preprocessing import columns as ops
 from viewfuse.preprocessing.pca import principal_axes
-from viewfuse.views import Matrix
 
 RECIPES = {
     "tfidf": "logarithm, inverse document frequency, rows of unit length",

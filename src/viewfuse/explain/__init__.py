@@ -1,0 +1,1 @@
+"""What sets the clusters apart, and what else they follow."""

@@ -1,0 +1,98 @@
+"""How strongly other facts about the samples go with the clusters."""
+
+import re
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics.cluster import contingency_matrix
+
+from viewfuse.data import Views
+
+MISSING_VIEWS = "missing views"
+_MOST_CODES = 12
+
+
+def as_facts(metadata: pd.DataFrame | None, views: Views) -> pd.DataFrame:
+    """Return what the clusters can be compared with: each column is categorical or of floats.
+
+    Whole numbers and dates with few values, such as batches 1 to 4, are categories; other dates are years.
+    When some samples lack a view, the last column says which views each sample lacks.
+    """
+    facts: dict[str, object] = {}
+    if metadata is not None:
+        for name, column in metadata.reset_index(drop=True).items():
+            facts[_unused(str(name), facts)] = _fact(column)
+    if not views.present.all():
+        packed = np.packbits(views.present, axis=1)
+        patterns = np.ascontiguousarray(packed).view(f"V{packed.shape[1]}").ravel()
+        _, examples, codes = np.unique(patterns, return_index=True, return_inverse=True)
+        lacking = [np.compress(~views.present[row], views.names) for row in examples]
+        names = np.array(
+            [f"lacks {', '.join(each)}" if len(each) else "complete" for each in lacking], object
+        )
+        facts[_unused(MISSING_VIEWS, facts)] = pd.Categorical(names[codes])
+    return pd.DataFrame(facts, index=pd.RangeIndex(len(views)))
+
+
+def _unused(name: str, taken: dict[str, object]) -> str:
+    return _unused(f"{name}'", taken) if name in taken else name
+
+
+def _fact(column: pd.Series) -> pd.Series:
+    if all(re.match(r"\d{4}-\d\d-\d\d", str(value)) for value in column.dropna()):
+        with suppress(ValueError):
+            dates = pd.to_datetime(column, format="ISO8601", utc=True)
+            if dates.nunique() > _MOST_CODES:
+                return 1970 + (dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=365.2425)
+    if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column):
+        column = column.astype(float).replace([np.inf, -np.inf], np.nan)
+        values = column.dropna().unique()
+        if len(values) > _MOST_CODES or (values % 1).any():
+            return column
+        return column.astype("category").cat.rename_categories(lambda value: f"{value:.0f}")
+    return column.astype("string").astype("category")
+
+
+def associations(facts: pd.DataFrame, labels: np.ndarray) -> pd.DataFrame:
+    """Measure each column of `as_facts` against the clusters, from 0 (chance) to 1 (a full match).
+
+    Categories get Cramér's V with Bergsma's correction, and numbers the correlation ratio of their ranks with
+    Kelley's. Both corrections take out what chance gives, so a column of unique IDs scores 0.
+
+    Returns
+    -------
+    DataFrame
+        ``strength``, ``measure`` and ``samples`` (how many have a value), by column, the strongest first.
+    """
+    rows = []
+    for _, column in facts.items():
+        known = column.notna().to_numpy() & (labels >= 0)
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            squared, measure = _cramer(column.cat.codes.to_numpy()[known], labels[known]), "Cramér's V"
+        else:
+            squared, measure = _ratio(column[known].rank().to_numpy(), labels[known]), "correlation ratio"
+        rows.append((float(np.sqrt(np.clip(squared, 0, 1))), measure, int(known.sum())))
+    table = pd.DataFrame(rows, index=facts.columns, columns=["strength", "measure", "samples"])
+    return table.sort_values("strength", ascending=False, kind="stable")
+
+
+def _cramer(codes: np.ndarray, labels: np.ndarray) -> float:
+    n = len(codes)
+    if n < 3:
+        return 0.0
+    table = contingency_matrix(codes, labels, sparse=True).tocoo()
+    by_code, by_label = (np.bincount(index, table.data) for index in (table.row, table.col))
+    phi = (table.data.astype(float) ** 2 / by_code[table.row] / by_label[table.col]).sum() - 1
+    free = np.array(table.shape) - 1.0
+    room = (free - free**2 / (n - 1)).min()
+    return float((phi - free.prod() / (n - 1)) / room) if room > 1e-9 else 0.0
+
+
+def _ratio(ranks: np.ndarray, labels: np.ndarray) -> float:
+    sizes = np.bincount(labels)
+    n, k = len(ranks), np.count_nonzero(sizes)
+    if n <= k or ranks.var() == 0:
+        return 0.0
+    means = np.bincount(labels, ranks) / np.maximum(sizes, 1)
+    return float(1 - ((ranks - means[labels]) ** 2).sum() / (n - k) / ranks.var(ddof=1))

@@ -1,0 +1,125 @@
+"""The finding in plain words, as the terminal and the report both give it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from viewfuse.data.wording import count
+
+if TYPE_CHECKING:
+    from viewfuse.result import Prediction, Result
+
+UNSTABLE = 0.6
+UNCERTAIN = 0.6
+STRONG = 0.5
+
+
+def listed(items: Iterable[object], most: int = 6) -> str:
+    """Return "a, b and c", or the first few and how many more there are."""
+    words = [str(item) for item in items]
+    if len(words) > most:
+        words[most - 1 :] = [f"{len(words) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def shortened(text: str, limit: int) -> str:
+    """Cut a long name in the middle, since names often differ only at the end."""
+    return text if len(text) <= limit else f"{text[: limit * 2 // 3]}…{text[-(limit // 3 - 1) :]}"
+
+
+def headline(found: Result) -> str:
+    """Return the verdict in one line."""
+    samples, clusters = count(len(found.sample_ids), "sample"), count(found.n_clusters, "cluster")
+    if found.structure == "none":
+        return f"No real groups were found among {samples}"
+    return f"{samples} in {clusters}, with {found.structure} group structure"
+
+
+def sentences(found: Result) -> list[str]:
+    """Return what a reader should know after the headline and the verdict's explanation."""
+    said = [_choice_of_k(found), *_doubts(found), _shares(found)]
+    strong = found.associations.query("strength >= @STRONG")["strength"]
+    if len(strong):
+        names = listed(f'"{name}" ({strength:.2f})' for name, strength in strong.items())
+        said.append(f"The clusters go strongly with {names}. If that is technical, they may be an artefact.")
+    return said + sample_sentences(found)
+
+
+def sample_sentences(placed: Prediction) -> list[str]:
+    """Return how many samples deserve doubt, and the scores if there were labels."""
+    said = []
+    assignment = placed.assignment
+    if uncertain := np.count_nonzero((assignment.confidence < UNCERTAIN) & (assignment.labels >= 0)):
+        said.append(
+            f"Confidence is under {UNCERTAIN} for {uncertain:,} of {len(assignment.labels):,} samples."
+        )
+    flags = pd.Series(assignment.flags[assignment.flags != ""]).value_counts()
+    if len(flags):
+        each = (f'{count(n, "sample")} as "{flag}"' for flag, n in flags.items())
+        said.append(f"Flagged: {listed(each)}.")
+    if placed.scores:
+        said.append(f"Against the known labels: {score_line(placed.scores)}.")
+    return said
+
+
+def score_line(scores: dict[str, float]) -> str:
+    """Return "ACC 0.950, NMI 0.812, ..."."""
+    return ", ".join(
+        f"{name if name == 'purity' else name.upper()} {value:.3f}" for name, value in scores.items()
+    )
+
+
+def runners_up(found: Result) -> list[int]:
+    """Return the two numbers of clusters with the best evidence, after the chosen one."""
+    ranked = sorted(found.k_evidence, key=lambda k: -found.k_evidence[k])
+    return [k for k in ranked if k != found.n_clusters][:2]
+
+
+def top_markers(found: Result, most: int) -> list[str]:
+    """Return, for each cluster, its strongest markers as "HER2 ↑, GATA3 ↓"."""
+    names: list[list[str]] = [[] for _ in range(found.n_clusters)]
+    markers = found.markers
+    # A name such as "x17", or one that two views share, means nothing without its view.
+    shared = markers.groupby("feature")["view"].transform("nunique") > 1
+    vague = (shared | markers["feature"].str.fullmatch(r"[xXV]?\d+")) & (len(found.views) > 1)
+    for marker in markers.groupby("cluster").head(most).itertuples():
+        view = f"{shortened(marker.view, 24)}:\u00a0" if vague[marker.Index] else ""
+        arrow = "↑" if marker.effect_size > 0 else "↓"
+        names[marker.cluster].append(f"{view}{shortened(marker.feature, 48)}\u00a0{arrow}")
+    return [", ".join(each) for each in names]
+
+
+def _choice_of_k(found: Result) -> str:
+    if found.structure == "none" and found.n_clusters > 1:
+        return f"The {found.n_clusters} clusters only divide the samples up. Do not read them as groups."
+    if not found.k_evidence:
+        return f"The number of clusters, {found.n_clusters}, was given and not chosen from the data."
+    others = runners_up(found)
+    return f"The number of clusters, {found.n_clusters}, was chosen from the data" + (
+        f"; next best: {listed(others)}." if others else "."
+    )
+
+
+def _doubts(found: Result) -> list[str]:
+    unstable = np.flatnonzero(found.diagnosis.stability < UNSTABLE)
+    if found.structure == "none" or found.n_clusters == 1:
+        return []
+    if not len(unstable):
+        return ["Every cluster comes back when the samples are resampled."]
+    subject = (
+        f"Cluster {unstable[0]} changes" if len(unstable) == 1 else f"Clusters {listed(unstable)} change"
+    )
+    return [f"{subject} much when the samples are resampled (stability under {UNSTABLE})."]
+
+
+def _shares(found: Result) -> str:
+    shares = found.views["share"].sort_values(ascending=False, kind="stable")
+    if len(shares) == 1:
+        return f"There was one view, {shares.index[0]}, so nothing was fused."
+    used = listed(f"{name} {share:.0%}" for name, share in shares[shares > 0].items())
+    left_out = shares.index[shares == 0]
+    return f"Share of each view: {used}." + (f" Left out: {listed(left_out)}." if len(left_out) else "")
