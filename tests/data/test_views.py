@@ -118,3 +118,10 @@ def test_frames_whose_ids_were_left_in_a_column_are_not_joined_out_of_order(base
     a, b = (table if ids is None else table.set_axis(pd.Index(ids, name="id")) for table in base[0].values())
     with pytest.raises(InputError, match=r"set_index\('id'\)"):
         as_views([a.reset_index(), b[::-1].reset_index()])
+
+
+def test_metadata_follows_the_rows_and_only_empty_samples_may_lack_every_view():
+    facts = pd.DataFrame({"site": list("xyz")})
+    views = as_views(Views({"a": np.ones((3, 2))}, metadata=facts, empty=[False, True, False])[[2, 1]])
+    assert views.metadata.site.tolist() == ["z", "y"]
+    assert views.present.tolist() == [[True], [False]]

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from viewfuse.data.checks import Matrix, as_matrix, find_gaps
 from viewfuse.data.ids import as_text, keys, require_unique
@@ -31,6 +32,10 @@ class Views:
         False where a sample lacks a view. That row of the matrix is a placeholder, never data.
     labels : sequence of shape (n_samples,), optional
         Known classes, used only for scoring. None or NaN means unlabelled.
+    metadata : DataFrame of shape (n_samples, n_columns), optional
+        Facts about the samples, row for row. They are shown and never trained on.
+    empty : bool array of shape (n_samples,), optional
+        True for samples known to hold nothing, such as empty droplets. Only they may lack every view.
     notices : iterable of str
         What the user should know about how the data was read.
     sources : iterable of Path
@@ -60,6 +65,8 @@ class Views:
         feature_names: Mapping[str, Any] | None = None,
         present: Any = None,
         labels: Any = None,
+        metadata: pd.DataFrame | None = None,
+        empty: Any = None,
         notices: Iterable[str] = (),
         sources: Iterable[Path] = (),
     ) -> None:
@@ -72,6 +79,9 @@ class Views:
         shape = (n_samples, len(self.matrices))
         self.present = np.ones(shape, dtype=bool) if present is None else np.array(present, dtype=bool)
         _require_shape(self.present, shape, "present")
+        self.empty = np.zeros(n_samples, dtype=bool) if empty is None else np.array(empty, dtype=bool)
+        _require_shape(self.empty, (n_samples,), "empty")
+        self.present[self.empty] = False
 
         self.numbered = isinstance(sample_ids, range)
         self.has_sample_ids = sample_ids is not None and not self.numbered
@@ -93,6 +103,9 @@ class Views:
         self._default_feature_names: dict[int, np.ndarray] = {}
 
         self.labels = None if labels is None else as_labels(labels, n_samples)
+        self.metadata = None if metadata is None else metadata.reset_index(drop=True)
+        if metadata is not None:
+            _require_shape(metadata, (n_samples, metadata.shape[1]), "metadata")
         self.notices = list(notices)
         self.sources = list(sources)
         self._check_content()
@@ -130,6 +143,8 @@ class Views:
             matrices={name: matrix[rows] for name, matrix in self.matrices.items()},
             present=self.present[rows],
             labels=None if self.labels is None else self.labels[rows],
+            metadata=None if self.metadata is None else self.metadata.iloc[rows].reset_index(drop=True),
+            empty=self.empty[rows],
             _ids=self._ids[rows],
         )
 
@@ -164,7 +179,7 @@ class Views:
         """Refuse samples that have no view at all, since nothing could place them."""
         if self.present.all():
             return
-        if len(empty := np.flatnonzero(~self.present.any(axis=1))):
+        if len(empty := np.flatnonzero(~self.present.any(axis=1) & ~self.empty)):
             raise InputError(
                 f"No view has any value for {'sample' if self.has_sample_ids else 'row'} "
                 f"{some(self._ids[empty])}. Remove such samples, or add a view that has them."
@@ -218,6 +233,6 @@ def require_equal_rows(n_rows: Mapping[str, int]) -> int:
     return next(iter(n_rows.values()))
 
 
-def _require_shape(array: np.ndarray, shape: tuple[int, ...], what: str) -> None:
+def _require_shape(array: Any, shape: tuple[int, ...], what: str) -> None:
     if array.shape != shape:
         raise InputError(f"{what} has shape {array.shape}, but the views call for {shape}.")

@@ -36,6 +36,11 @@ class Schema:
             [given[name].tolist() if name in given else None for name in views.names],
         )
 
+    @property
+    def recipes(self) -> dict[str, str]:
+        """The preparation that each encoded view calls for, by its name."""
+        return {}
+
     def to_json(self) -> dict[str, Any]:
         """Return the schema as plain data."""
         return {"names": self.names, "widths": self.widths, "features": self.features}

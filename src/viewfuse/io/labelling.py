@@ -19,7 +19,9 @@ from viewfuse.io.rows import Rows
 _FILE_SUFFIXES = {".csv", ".tsv", ".txt", ".gz", ".xlsx", ".parquet", ".mat", ".npy", ".npz"}
 
 
-def labelled(X: Any, labels: Any = None, view_columns: Mapping[str, Any] | None = None) -> Views:
+def labelled(
+    X: Any, labels: Any = None, view_columns: Mapping[str, Any] | None = None, use: Any = None
+) -> Views:
     """Return data that is in memory as ``Views``, with known classes attached.
 
     Parameters
