@@ -1,7 +1,13 @@
 """The errors and the warning that viewfuse raises on purpose."""
 
+import json
+import shlex
 from collections.abc import Iterable
+from contextvars import ContextVar
 from difflib import get_close_matches
+
+# Whether advice names the command line's options, or Python's arguments.
+on_command_line = ContextVar("on_command_line", default=False)
 
 
 class InputError(ValueError):
@@ -14,6 +20,15 @@ class TrainingError(RuntimeError):
 
 class ViewfuseWarning(UserWarning):
     """Something about the data that may change how the result should be read."""
+
+
+def option(name: str, value: str | bool | None = None) -> str:
+    """Return an option as this user writes it: ``--id-column none``, or ``id_column="none"`` in Python."""
+    if not on_command_line.get():
+        written = json.dumps(value, ensure_ascii=False) if isinstance(value, str) else value
+        return f"{name}={'' if value is None else written}"
+    flag = ("--no-" if value is False else "--") + name.replace("_", "-")
+    return f"{flag} {shlex.quote(value)}" if isinstance(value, str) else flag
 
 
 def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:

@@ -20,7 +20,7 @@ from viewfuse.cli.demo import demo
 from viewfuse.cli.inspect import inspect
 from viewfuse.cli.predict import predict
 from viewfuse.cli.terminal import complain, say
-from viewfuse.errors import InputError, TrainingError, ViewfuseWarning
+from viewfuse.errors import InputError, TrainingError, ViewfuseWarning, on_command_line
 
 app = typer.Typer(
     add_completion=False,
@@ -54,6 +54,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a narrow encoding must not end a finished run
+    wording = on_command_line.set(True)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ViewfuseWarning)  # each is also among the notices
@@ -67,4 +68,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (InputError, TrainingError, OSError, MemoryError) as error:
         complain(f"Error: {str(error) or 'there is not enough memory.'}")
         return 2 if isinstance(error, InputError) else 1
+    finally:
+        on_command_line.reset(wording)
     return 0
