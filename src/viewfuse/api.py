@@ -1,23 +1,27 @@
-"""Clustering with all its evidence, and placing new samples."""
+"""The whole job, for Python and the command line alike: clustering with its evidence, and placing samples."""
 
 import copy
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from viewfuse import distributed, metrics
+from viewfuse import metrics
 from viewfuse.data import Views
 from viewfuse.data.ids import as_text
 from viewfuse.errors import InputError
-from viewfuse.estimator import MultiViewClusterer
-from viewfuse.explain.association import as_facts, associations
+from viewfuse.explain.association import as_facts, associations, fact_tables
 from viewfuse.explain.markers import find_markers
-from viewfuse.io import labelled, read_metadata
+from viewfuse.facts import Facts
+from viewfuse.io import labelled
 from viewfuse.methods import load, make, method_class
 from viewfuse.report.provenance import as_json, provenance, python_call
-from viewfuse.result import Prediction, Result
+from viewfuse.result import Result
+
+if TYPE_CHECKING:
+    from viewfuse.estimator import MultiViewClusterer
 
 # What can change once a model is trained.
 _REUSE_SETTINGS = {"k_range", "device", "verbose"}
@@ -31,7 +35,9 @@ def cluster(
     compact: bool = False,
     labels: Any = None,
     metadata: pd.DataFrame | str | Path | None = None,
-    reuse: MultiViewClusterer | str | Path | None = None,
+    survival: Sequence[Any] | None = None,
+    use: Any = None,
+    reuse: "MultiViewClusterer | str | Path | None" = None,
     **settings: Any,
 ) -> Result:
     """Do everything that ``viewfuse cluster`` does, short of writing files.
@@ -47,6 +53,10 @@ def cluster(
         Known classes, used only to score the result. By default those that were read with ``X``.
     metadata : DataFrame or path, optional
         Facts about the samples, indexed by sample ID. They are shown and never trained on.
+    survival : (time, event), optional
+        Two columns of the metadata or of ``obs``, by which the finished clusters are compared.
+    use : names or "all", optional
+        Columns of categories, dates or text in ``X`` to train on too.
     reuse : fitted estimator or path of a model file, optional
         Cluster again with this model, without training. It is not changed.
     **settings
@@ -59,36 +69,67 @@ def cluster(
     >>> cluster({"a": X[:, :4], "b": X[:, 4:]}, 3).overview["samples"].tolist()
     [30, 30, 30]
     """
-    model = build(n_clusters, method=method, compact=compact, reuse=reuse, **settings)
-    views = labelled(X, labels, model.view_columns)
-    facts = None if metadata is None else read_metadata(metadata, views.sample_ids)
-    if isinstance(metadata, str | Path):
-        views = copy.copy(views)
-        views.sources = [*views.sources, Path(metadata)]
+    from viewfuse import distributed
+    from viewfuse.explain.survival import compare_survival
+
     call = python_call(n_clusters, method=method, compact=compact, reuse=reuse, **settings)
-    return examine(*train(model, views), facts, call, distributed.world_size())
-
-
-def predict(model: MultiViewClusterer | str | Path, X: Any, *, labels: Any = None) -> Prediction:
-    """Place new samples in the clusters of a fitted model or a model file, as ``viewfuse predict`` does."""
-    fitted = load(model) if isinstance(model, str | Path) else model
-    views = labelled(X, labels, fitted.view_columns)
-    assignment = fitted.assign(views)
-    notices = list(dict.fromkeys([*views.notices, *assignment.notices]))
-    return Prediction(views.sample_ids, assignment, _scores(views, assignment.labels), notices, views.sources)
-
-
-def build(
-    n_clusters: int | str,
-    *,
-    method: str,
-    compact: bool,
-    reuse: MultiViewClusterer | str | Path | None,
-    **settings: Any,
-) -> MultiViewClusterer:
-    """Return the estimator for a job, new or trained, with its settings checked."""
     if reuse is None:
-        return make(method, compact=compact, **{"n_clusters": n_clusters, "random_state": 0, **settings})
+        model = make(method, compact=compact, **{"n_clusters": n_clusters, "random_state": 0, **settings})
+    else:
+        model = _reused(reuse, n_clusters, method, settings)
+    views = labelled(X, labels, model.view_columns, use)
+    if views.labels is not None and pd.isna(views.labels).all():
+        raise InputError("No sample has a label, so there is nothing to score. Leave the labels out.")
+    known = Facts(views, metadata)
+    follow_up = None if survival is None else known.follow_up(survival)
+
+    if reuse is None:
+        views = known.measurements()
+        model.fit(views)
+    else:
+        model.recluster(views, n_clusters)
+    views = model.schema_.match(views)
+
+    found, k = model.assignment_.labels, int(model.n_clusters_)
+    diagnosis = model.diagnose(views)
+    markers, profiles = find_markers(views, found, k)
+    facts = as_facts(known.shown(), views)
+    sources = list(dict.fromkeys([*views.sources, *known.sources]))
+    notices = [*views.notices, *model.notices_, *(follow_up.notices if follow_up else [])]
+    return Result(
+        data=views,
+        assignment=model.assignment_,
+        diagnosis=diagnosis,
+        k_evidence=dict(model.k_evidence_),
+        views=_view_table(views, model),
+        markers=markers,
+        marker_profiles=profiles,
+        facts=facts,
+        fact_tables=fact_tables(facts, found, k),
+        associations=associations(facts, found),
+        batch=None,
+        survival=compare_survival(follow_up, found, k) if follow_up else None,
+        truth=None if views.labels is None else _classes(views.labels),
+        scores=score(views, found),
+        notices=list(dict.fromkeys(notices)),
+        provenance=provenance(model, sources, call, distributed.world_size()),
+        model=model,
+        sources=sources,
+    )
+
+
+def score(views: Views, found: np.ndarray) -> dict[str, float]:
+    """Return the scores of the placed samples against the views' labels, or none if there are no labels."""
+    if views.labels is None:
+        return {}
+    scored = (found >= 0) & ~pd.isna(views.labels)
+    return metrics.scores(views.labels[scored], found[scored]) if scored.any() else {}
+
+
+def _reused(
+    reuse: "MultiViewClusterer | str | Path", n_clusters: int | str, method: Any, settings: dict[str, Any]
+) -> "MultiViewClusterer":
+    """Return a copy of a trained model, refusing the settings that only new training could change."""
     model = load(reuse) if isinstance(reuse, str | Path) else copy.deepcopy(reuse)
     if not hasattr(model, "schema_"):
         raise InputError("The model to reuse has not been fitted. Call its fit method first.")
@@ -105,60 +146,17 @@ def build(
     return model
 
 
-def train(model: MultiViewClusterer, views: Views) -> tuple[MultiViewClusterer, Views]:
-    """Fit a new model or cluster again with a trained one. Return it, and the views under its names."""
-    if views.labels is not None and pd.isna(views.labels).all():
-        raise InputError("No sample has a label, so there is nothing to score. Leave the labels out.")
-    if hasattr(model, "schema_"):
-        return model.recluster(views, model.n_clusters), model.schema_.match(views)
-    return model.fit(views), views
-
-
-def examine(
-    model: MultiViewClusterer, views: Views, metadata: pd.DataFrame | None, command: str, n_processes: int
-) -> Result:
-    """Gather the evidence about the clusters that ``model`` found in ``views``."""
-    assignment = model.assignment_
-    markers, profiles = find_markers(views, assignment.labels, model.n_clusters_)
-    facts = as_facts(metadata, views)
-    summary = {
+def _view_table(views: Views, model: "MultiViewClusterer") -> pd.DataFrame:
+    columns = {
         "features": [matrix.shape[1] for matrix in views.matrices.values()],
         "samples": views.present.sum(axis=0),
         "share": [float(model.view_weights_.get(name, 0)) for name in views.names],
         "preparation": [str(model.preparation_.get(name, "left out")) for name in views.names],
     }
-    return Result(
-        sample_ids=views.sample_ids,
-        assignment=assignment,
-        scores=_scores(views, assignment.labels),
-        notices=list(dict.fromkeys([*views.notices, *model.notices_])),
-        n_clusters=int(model.n_clusters_),
-        diagnosis=model.diagnose(views),
-        k_evidence=dict(model.k_evidence_),
-        views=pd.DataFrame(summary, index=pd.Index(views.names, name="view")),
-        markers=markers,
-        marker_profiles=profiles,
-        facts=facts,
-        associations=associations(facts, assignment.labels),
-        truth=None if views.labels is None else _classes(views.labels),
-        history=model.history_,
-        provenance=provenance(model, views.sources, command, n_processes),
-        model=model,
-        sources=views.sources,
-    )
+    return pd.DataFrame(columns, index=pd.Index(views.names, name="view"))
 
 
 def _classes(labels: np.ndarray) -> pd.Categorical:
     classes = pd.Categorical(labels)  # MATLAB keeps class 1 as 1.0
-    return (
-        classes.rename_categories(as_text(classes.categories))
-        if classes.categories.dtype == float
-        else classes
-    )
-
-
-def _scores(views: Views, found: np.ndarray) -> dict[str, float]:
-    if views.labels is None:
-        return {}
-    scored = (found >= 0) & ~pd.isna(views.labels)
-    return metrics.scores(views.labels[scored], found[scored]) if scored.any() else {}
+    is_float = classes.categories.dtype == float
+    return classes.rename_categories(as_text(classes.categories)) if is_float else classes

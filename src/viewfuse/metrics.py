@@ -1,11 +1,9 @@
-"""Scores of a clustering against known labels."""
+"""Scores of a clustering against known labels. All follow from one table, without scikit-learn's import."""
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.optimize import linear_sum_assignment
-from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
-from sklearn.metrics.cluster import contingency_matrix
+from scipy import sparse
 
 from viewfuse.errors import InputError
 
@@ -21,8 +19,34 @@ def _codes(truth: ArrayLike, found: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     return classes[labelled], clusters[labelled]
 
 
-def _matched_share(table: np.ndarray) -> float:
-    return float(table[linear_sum_assignment(table, maximize=True)].sum() / table.sum())
+def contingency(rows: np.ndarray, columns: np.ndarray) -> sparse.coo_array:
+    """Count the samples in each pair of a row's and a column's number. Unused numbers are skipped."""
+    places = tuple(pd.factorize(numbers)[0] for numbers in (rows, columns))
+    return sparse.coo_array((np.ones(len(rows)), places)).tocsr().tocoo()
+
+
+def _matched_share(table: sparse.coo_array) -> float:
+    from scipy.sparse.csgraph import min_weight_full_bipartite_matching  # a fifth of scipy.optimize's import
+
+    counts = table.toarray()
+    pairs = min_weight_full_bipartite_matching(sparse.csr_array(counts + 1), maximize=True)
+    return float(counts[pairs].sum() / counts.sum())
+
+
+def _normalised_information(table: sparse.coo_array) -> float:
+    total = table.sum()
+    rows, columns, joint = (
+        -(n / total) @ np.log(n / total) for n in (table.sum(1), table.sum(0), table.data)
+    )
+    return 1.0 if table.shape == (1, 1) else float(np.clip(2 - 2 * joint / (rows + columns), 0, 1))
+
+
+def _adjusted_rand(table: sparse.coo_array) -> float:
+    rows, columns, both = (n @ (n - 1) for n in (table.sum(1), table.sum(0), table.data))
+    if rows == columns == both:
+        return 1.0
+    chance = rows * columns / (table.sum() * (table.sum() - 1))
+    return float((both - chance) / ((rows + columns) / 2 - chance))
 
 
 def accuracy(truth: ArrayLike, found: ArrayLike) -> float:
@@ -33,7 +57,7 @@ def accuracy(truth: ArrayLike, found: ArrayLike) -> float:
     >>> accuracy(["a", "a", "b", "b"], [1, 1, 0, 1])
     0.75
     """
-    return _matched_share(contingency_matrix(*_codes(truth, found)))
+    return _matched_share(contingency(*_codes(truth, found)))
 
 
 def scores(truth: ArrayLike, found: ArrayLike) -> dict[str, float]:
@@ -46,11 +70,10 @@ def scores(truth: ArrayLike, found: ArrayLike) -> dict[str, float]:
     found : array-like of shape (n_samples,)
         Clusters.
     """
-    classes, clusters = _codes(truth, found)
-    table = contingency_matrix(classes, clusters)
+    table = contingency(*_codes(truth, found))
     return {
         "acc": _matched_share(table),
-        "nmi": float(normalized_mutual_info_score(classes, clusters)),
-        "ari": float(adjusted_rand_score(classes, clusters)),
+        "nmi": _normalised_information(table),
+        "ari": _adjusted_rand(table),
         "purity": float(table.max(axis=0).sum() / table.sum()),
     }

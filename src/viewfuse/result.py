@@ -8,66 +8,27 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from viewfuse.data import Views
 from viewfuse.model.assignment import Assignment, Diagnosis
-from viewfuse.report import summary
-from viewfuse.report.files import write_prediction, write_result
-from viewfuse.report.folder import PREDICTION_FILES, RESULT_FILES, OutputFolder
+from viewfuse.report import files, summary
+from viewfuse.report.folder import RESULT_FILES, OutputFolder
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
     from viewfuse.estimator import MultiViewClusterer
+    from viewfuse.explain.survival import Survival
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class Prediction:
-    """Samples and their clusters.
-
-    Attributes
-    ----------
-    sample_ids : ndarray of str, shape (n_samples,)
-    assignment : Assignment
-    scores : dict
-        ``acc``, ``nmi``, ``ari`` and ``purity`` as fractions. Empty without known labels.
-    notices : list of str
-        Remarks from reading, preparing and clustering the input.
-    """
-
-    sample_ids: np.ndarray
-    assignment: Assignment
-    scores: dict[str, float]
-    notices: list[str]
-    sources: list[Path]
-
-    @property
-    def clusters(self) -> pd.DataFrame:
-        """``sample``, ``cluster``, ``confidence`` and ``flag``, in the order of the input."""
-        found = self.assignment
-        columns = {"cluster": found.labels, "confidence": found.confidence, "flag": found.flags}
-        return pd.DataFrame({"sample": self.sample_ids, **columns})
-
-    @property
-    def embedding(self) -> pd.DataFrame:
-        """The fused embedding, of shape (n_samples, n_dimensions), indexed by sample."""
-        values = self.assignment.embedding
-        columns = [f"z{i}" for i in range(values.shape[1])]
-        return pd.DataFrame(values, pd.Index(self.sample_ids, name="sample"), columns, copy=False)
-
-    def write(self, folder: str | Path, *, overwrite: bool = False, parquet: bool = False) -> None:
-        """Write ``clusters.csv`` and the embedding. The options are those of `Result.write`."""
-        with OutputFolder(Path(folder).expanduser(), PREDICTION_FILES, overwrite).writing(
-            self.sources
-        ) as scratch:
-            write_prediction(self, scratch, parquet=parquet)
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class Result(Prediction):
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Result:
     """The clusters of the training samples, and the reasons to believe or doubt them.
 
     Attributes
     ----------
-    n_clusters : int
+    data : Views
+        The samples, under the model's names for their views and features.
+    assignment : Assignment
     diagnosis : Diagnosis
     k_evidence : dict
         A score for each number of clusters that was tried, higher being better. Empty if k was given.
@@ -79,29 +40,85 @@ class Result(Prediction):
         The effect size of each marker's feature in every cluster.
     facts : DataFrame of shape (n_samples, n_facts)
         The metadata and the pattern of missing views. Nothing was trained on them.
+    fact_tables : dict of str to DataFrame
+        Each fact against the clusters: counts for categories, and the median and quartiles for numbers.
     associations : DataFrame
         By fact: the ``strength`` from 0 to 1 with which it goes with the clusters.
+    batch : Categorical of shape (n_samples,), or None
+    survival : Survival or None
     truth : Categorical of shape (n_samples,), or None
         The known labels.
-    history : list of dict
-        The loss terms of each epoch.
+    scores : dict
+        ``acc``, ``nmi``, ``ari`` and ``purity`` as fractions. Empty without known labels.
+    notices : list of str
+        Remarks from reading, preparing and clustering the input.
     provenance : dict
-        How to repeat the run: ``command``, ``method``, ``parameters``, ``seed``, ``n_processes``,
+        How to repeat the run: ``command``, ``method``, ``parameters``, ``seed``, ``device``, ``n_processes``,
         ``versions`` and ``inputs`` (each file's SHA-256).
+    model : the fitted estimator
+    sources : list of Path
+        The files that were read, which `write` never replaces.
     """
 
-    n_clusters: int
+    data: Views
+    assignment: Assignment
     diagnosis: Diagnosis
     k_evidence: dict[int, float]
     views: pd.DataFrame
     markers: pd.DataFrame
     marker_profiles: np.ndarray
     facts: pd.DataFrame
+    fact_tables: dict[str, pd.DataFrame]
     associations: pd.DataFrame
+    batch: pd.Categorical | None
+    survival: "Survival | None"
     truth: pd.Categorical | None
-    history: list[dict[str, Any]]
+    scores: dict[str, float]
+    notices: list[str]
     provenance: dict[str, Any]
     model: "MultiViewClusterer"
+    sources: list[Path]
+
+    @property
+    def sample_ids(self) -> np.ndarray:
+        """The samples' IDs, as ``str``, in the order of the input."""
+        return self.data.sample_ids
+
+    @property
+    def n_clusters(self) -> int:
+        """The number of clusters."""
+        return len(self.diagnosis.stability)
+
+    @property
+    def names(self) -> list[str] | None:
+        """Each cluster's name, or None if they have not been named."""
+        return None
+
+    @property
+    def history(self) -> list[dict[str, Any]]:
+        """The loss terms of each epoch, if the method trains a network."""
+        return self.model.history_
+
+    @property
+    def clusters(self) -> pd.DataFrame:
+        """``sample``, ``cluster``, ``confidence``, ``flag`` and any ``name``, in the order of the input."""
+        return files.cluster_table(self.sample_ids, self.assignment)
+
+    @property
+    def embedding(self) -> pd.DataFrame:
+        """The fused embedding, of shape (n_samples, n_dimensions), indexed by sample."""
+        return files.embedding_table(self.sample_ids, self.assignment)
+
+    @property
+    def levels(self) -> pd.DataFrame:
+        """Nested clusterings from coarse to fine, by sample. Column "k4" has 4 clusters."""
+        index = pd.Index(self.sample_ids, name="sample")
+        return pd.DataFrame(self.assignment.labels[:, None], index, list(self.level_stability))
+
+    @property
+    def level_stability(self) -> dict[str, np.ndarray]:
+        """For each column of `levels`, the stability of its clusters."""
+        return {f"k{len(level)}": level for level in [self.diagnosis.stability]}
 
     @property
     def structure(self) -> str:
@@ -136,12 +153,14 @@ class Result(Prediction):
             "views": self.views.drop(columns="share").to_dict("index"),
             "view_separation": self.diagnosis.view_separation.to_dict("list"),
             "associations": self.associations["strength"].to_dict(),
+            **({"survival": files.survival_record(self.survival)} if self.survival else {}),
             "notices": self.notices,
             **self.provenance,
         }
 
     def __repr__(self) -> str:
-        return "\n".join([summary.headline(self), self.diagnosis.explanation, *summary.sentences(self)])
+        said = [summary.headline(self), self.diagnosis.explanation, *summary.sentences(self)]
+        return "\n".join([*said, *(f"Notice: {notice}" for notice in self.notices)])
 
     @cached_property
     def figures(self) -> "dict[str, Figure]":
@@ -171,4 +190,4 @@ class Result(Prediction):
             self.sources
         ) as scratch:
             self.model.save(scratch / "model.safetensors")
-            write_result(self, scratch, parquet=parquet)
+            files.write_result(self, scratch, parquet=parquet)

@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 import viewfuse
-from viewfuse.api import predict
 from viewfuse.report import summary
 
 RENAMED = {"S000": "=1+1"}
@@ -45,7 +44,9 @@ def test_write_then_predict(result, tables, tmp_path):
     assert json.loads((tmp_path / "run.json").read_bytes())["view_weights"] == result.model.view_weights_
     with pytest.raises(viewfuse.InputError, match="overwrite=True"):
         result.write(tmp_path)
-    pd.testing.assert_frame_equal(predict(tmp_path / "model.safetensors", tables).clusters, result.clusters)
+    placed = viewfuse.load(tmp_path / "model.safetensors").assign(tables)
+    np.testing.assert_array_equal(placed.labels, result.clusters["cluster"])
+    np.testing.assert_array_equal(placed.confidence, result.clusters["confidence"])
 
 
 def test_reuse_leaves_the_model_as_it_was(result, tables):

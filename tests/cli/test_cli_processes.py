@@ -39,7 +39,7 @@ def test_one_seed_gives_the_same_bytes_in_two_processes(inputs, save, tmp_path):
     for seed in "12":
         python(tmp_path, *line, seed, PYTHONHASHSEED=seed, PYTHONIOENCODING="ascii")
     first, second = ({file.name: file.read_bytes() for file in (tmp_path / seed).iterdir()} for seed in "12")
-    assert len(first) == 6
+    assert len(first) == 7
     assert [name for name in first if first[name] != second[name]] == []
 
 

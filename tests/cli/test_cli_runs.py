@@ -11,7 +11,16 @@ from viewfuse import THCRL
 from viewfuse.cli.options import parse_settings
 from viewfuse.training.loop import Stepper
 
-FILES = {"clusters.csv", "embedding.csv", "markers.csv", "model.safetensors", "report.html", "run.json"}
+FILES = {
+    "clusters.csv",
+    "embedding.csv",
+    "levels.csv",
+    "markers.csv",
+    "metadata_by_cluster.csv",
+    "model.safetensors",
+    "report.html",
+    "run.json",
+}
 
 
 def listing(folder):
@@ -89,7 +98,7 @@ def test_a_run_that_stops_leaves_earlier_results(
 
 @pytest.mark.parametrize(("option", "warned"), [("", True), ("--compact", False)])
 def test_a_slow_run_names_compact_before_it_starts(viewfuse, inputs, monkeypatch, option, warned):
-    def interrupt(*_):
+    def interrupt(*_, **__):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(THCRL, "cpu_minutes", lambda *_: 30)
@@ -98,10 +107,10 @@ def test_a_slow_run_names_compact_before_it_starts(viewfuse, inputs, monkeypatch
 
 
 def test_an_interrupted_demo_starts_again_but_spares_an_edited_table(viewfuse, monkeypatch):
-    def interrupt(*_):
+    def interrupt(*_, **__):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("viewfuse.api.train", interrupt)
+    monkeypatch.setattr("viewfuse.api.cluster", interrupt)
     assert [viewfuse("demo").status for _ in range(2)] == [130, 130]
     table = Path("viewfuse-demo/data/top.csv")
     table.write_text("mine")

@@ -9,7 +9,7 @@ from typer import Context, Option
 from viewfuse.cli import options
 from viewfuse.cli.terminal import mention_compact, notice, say, show_table
 from viewfuse.errors import InputError, unknown
-from viewfuse.methods import METHODS
+from viewfuse.methods import METHODS, make, method_class
 from viewfuse.report.folder import RESULT_FILES, OutputFolder
 
 if TYPE_CHECKING:
@@ -43,6 +43,10 @@ def cluster(
     metadata: Annotated[
         Path | None, Option(metavar="FILE", help="Facts about the samples: shown, never trained on.")
     ] = None,
+    survival: Annotated[
+        str | None,
+        Option(metavar="TIME,EVENT", help="Compare the clusters by these columns of the metadata."),
+    ] = None,
     method: Annotated[str, Option(metavar="|".join(METHODS), help=_METHOD_HELP)] = "neighbor",
     compact: options.Compact = False,
     settings: options.Settings = None,
@@ -74,31 +78,31 @@ def cluster(
     if not reuse or seed:  # a reused model keeps its own seed
         chosen["random_state"] = seed
 
-    from viewfuse.io import read_metadata
-
     data = options.read_views(context)
-    facts = None
-    if metadata:
-        facts = read_metadata(metadata, data.sample_ids)
-        data.sources.append(metadata)
-    folder.check(data.sources)
+    folder.check([*data.sources, *filter(None, [metadata])])
+    for text in data.notices:
+        notice(text)
 
     from viewfuse import api, distributed
 
-    model = api.build(method=method, compact=compact, reuse=reuse and options.model_file(reuse), **chosen)
-    early = list(data.notices)
-    for text in early:
-        notice(text)
-    if hasattr(model, "cpu_minutes") and not (compact or reuse):
-        mention_compact(model.cpu_minutes(len(data), [matrix.shape[1] for matrix in data.matrices.values()]))
+    if hasattr(method_class(method), "cpu_minutes") and not (compact or reuse):
+        widths = [matrix.shape[1] for matrix in data.matrices.values()]
+        mention_compact(make(method, **chosen).cpu_minutes(len(data), widths))
     with distributed.processes():
-        model, data = api.train(model, data)
-        rank, n_processes = distributed.rank(), distributed.world_size()
-    if rank > 0:
-        return
-    result = api.examine(model, data, facts, options.command_line(context), n_processes)
+        result = api.cluster(
+            data,
+            method=method,
+            compact=compact,
+            metadata=metadata,
+            survival=survival,
+            reuse=reuse and options.model_file(reuse),
+            **chosen,
+        )
+        if distributed.rank() > 0:
+            return
+    result.provenance["command"] = options.command_line(context)
     result.write(output, overwrite=overwrite, parquet=parquet)
-    _summarise(result, [text for text in result.notices if text not in early])
+    _summarise(result, [text for text in result.notices if text not in data.notices])
     say(f"Results are in {output}; start with report.html.")
 
 

@@ -42,15 +42,17 @@ def predict(
     from viewfuse import api
     from viewfuse.data.wording import count
     from viewfuse.report import summary
+    from viewfuse.report.files import write_assignment
 
-    placed = api.predict(fitted, data)
-    placed.write(output, overwrite=overwrite, parquet=parquet)
-    for text in placed.notices:
+    placed = fitted.assign(data)
+    with folder.writing(data.sources) as scratch:
+        write_assignment(data.sample_ids, placed, scratch, parquet=parquet)
+    for text in dict.fromkeys([*data.notices, *placed.notices]):
         notice(text)
-    found = placed.assignment.labels
+    found = placed.labels
     sizes = np.bincount(found[found >= 0])
     shares = summary.listed((f"{size:,} in cluster {label}" for label, size in enumerate(sizes) if size), 12)
     say(f"Placed {count(sizes.sum(), 'sample')}: {shares}.")
-    for sentence in summary.sample_sentences(placed):
+    for sentence in summary.sample_sentences(placed, api.score(data, found)):
         say(sentence)
     say(f"Results are in {output}.")

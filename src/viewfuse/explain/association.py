@@ -5,12 +5,15 @@ from contextlib import suppress
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics.cluster import contingency_matrix
 
 from viewfuse.data import Views
+from viewfuse.metrics import contingency
 
 MISSING_VIEWS = "missing views"
 _MOST_CODES = 12
+_MOST_CATEGORIES = 100
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_ANY_DATE = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{1,4}")
 
 
 def as_facts(metadata: pd.DataFrame | None, views: Views) -> pd.DataFrame:
@@ -35,12 +38,21 @@ def as_facts(metadata: pd.DataFrame | None, views: Views) -> pd.DataFrame:
     return pd.DataFrame(facts, index=pd.RangeIndex(len(views)))
 
 
+def is_identifying(column: pd.Series) -> bool:
+    """Say whether a column holds dates, or text in which few values recur, such as names or notes."""
+    if column.dtype.kind in "biuf":
+        return False
+    values = column.dropna().unique()
+    is_dates = all(_ANY_DATE.match(str(value)) for value in values)
+    return is_dates or len(values) > min(_MOST_CATEGORIES, column.count() / 2)
+
+
 def _unused(name: str, taken: dict[str, object]) -> str:
     return _unused(f"{name}'", taken) if name in taken else name
 
 
 def _fact(column: pd.Series) -> pd.Series:
-    if all(re.match(r"\d{4}-\d\d-\d\d", str(value)) for value in column.dropna()):
+    if all(_DATE.match(str(value)) for value in column.dropna()):
         with suppress(ValueError):
             dates = pd.to_datetime(column, format="ISO8601", utc=True)
             if dates.nunique() > _MOST_CODES:
@@ -77,11 +89,45 @@ def associations(facts: pd.DataFrame, labels: np.ndarray) -> pd.DataFrame:
     return table.sort_values("strength", ascending=False, kind="stable")
 
 
+def fact_tables(facts: pd.DataFrame, labels: np.ndarray, n_clusters: int) -> dict[str, pd.DataFrame]:
+    """Return, for each column of `as_facts`, a table with a column per cluster.
+
+    Categories have a row of counts each; past the hundred commonest they share one, and so do the samples
+    without a value. Numbers have the rows samples, lower quartile, median and upper quartile.
+    """
+    tables, placed = {}, labels >= 0
+    for name, column in facts[placed].items():
+        describe = _counts if isinstance(column.dtype, pd.CategoricalDtype) else _quartiles
+        table = describe(column, labels[placed], n_clusters)
+        tables[str(name)] = table.rename_axis(index="value", columns="cluster")
+    return tables
+
+
+def _counts(column: pd.Series, labels: np.ndarray, n_clusters: int) -> pd.DataFrame:
+    codes = column.cat.codes.to_numpy()
+    sizes = np.bincount(codes[codes >= 0], minlength=len(column.cat.categories))
+    kept = np.sort(np.argsort(-sizes, kind="stable")[:_MOST_CATEGORIES])
+    rows = np.append(np.full(len(sizes), len(kept)), len(kept) + 1)  # the last is for code -1
+    rows[kept] = np.arange(len(kept))
+    counts = np.bincount(rows[codes] * n_clusters + labels, minlength=(len(kept) + 2) * n_clusters)
+    table = pd.DataFrame(
+        counts.reshape(-1, n_clusters), [*column.cat.categories[kept], "(other)", "(unknown)"]
+    )
+    return table[table.any(axis=1)]
+
+
+def _quartiles(column: pd.Series, labels: np.ndarray, n_clusters: int) -> pd.DataFrame:
+    groups = column.groupby(pd.Categorical(labels, range(n_clusters)), observed=False)
+    quartiles = groups.quantile(np.array([0.25, 0.5, 0.75])).to_numpy().reshape(n_clusters, 3)
+    rows = ["samples", "lower quartile", "median", "upper quartile"]
+    return pd.DataFrame(np.vstack([groups.count(), quartiles.T]), rows)
+
+
 def _cramer(codes: np.ndarray, labels: np.ndarray) -> float:
     n = len(codes)
     if n < 3:
         return 0.0
-    table = contingency_matrix(codes, labels, sparse=True).tocoo()
+    table = contingency(codes, labels)
     by_code, by_label = (np.bincount(index, table.data) for index in (table.row, table.col))
     phi = (table.data.astype(float) ** 2 / by_code[table.row] / by_label[table.col]).sum() - 1
     free = np.array(table.shape) - 1.0

@@ -11,7 +11,11 @@ from pathlib import Path
 from viewfuse.errors import InputError
 
 PREDICTION_FILES = ("clusters.csv", "embedding.csv", "embedding.parquet")
-RESULT_FILES = (*PREDICTION_FILES, "markers.csv", "model.safetensors", "report.html", "run.json")
+RESULT_FILES = (
+    *PREDICTION_FILES,
+    *("levels.csv", "markers.csv", "model.safetensors", "report.html", "run.json"),
+    *("metadata_by_cluster.csv", "survival_by_cluster.csv", "survival_curves.csv"),
+)
 _SCRATCH = ".viewfuse-writing-"
 
 

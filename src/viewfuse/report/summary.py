@@ -11,11 +11,14 @@ import pandas as pd
 from viewfuse.data.wording import count
 
 if TYPE_CHECKING:
-    from viewfuse.result import Prediction, Result
+    from viewfuse.explain.survival import Survival
+    from viewfuse.model.assignment import Assignment
+    from viewfuse.result import Result
 
 UNSTABLE = 0.6
 UNCERTAIN = 0.6
 STRONG = 0.5
+SIGNIFICANT = 0.05
 
 
 def listed(items: Iterable[object], most: int = 6) -> str:
@@ -39,6 +42,12 @@ def headline(found: Result) -> str:
     return f"{samples} in {clusters}, with {found.structure} group structure"
 
 
+def cluster_title(found: Result, cluster: int) -> str:
+    """Return "2", or "2: B cell" if the cluster has a name."""
+    name = found.names[cluster] if found.names else ""
+    return f"{cluster}: {name}" if name and name != str(cluster) else str(cluster)
+
+
 def sentences(found: Result) -> list[str]:
     """Return what a reader should know after the headline and the verdict's explanation."""
     said = [_choice_of_k(found), *_doubts(found), _shares(found)]
@@ -46,13 +55,14 @@ def sentences(found: Result) -> list[str]:
     if len(strong):
         names = listed(f'"{name}" ({strength:.2f})' for name, strength in strong.items())
         said.append(f"The clusters go strongly with {names}. If that is technical, they may be an artefact.")
-    return said + sample_sentences(found)
+    if found.survival:
+        said.append(_survival(found.survival))
+    return said + sample_sentences(found.assignment, found.scores)
 
 
-def sample_sentences(placed: Prediction) -> list[str]:
+def sample_sentences(assignment: Assignment, scores: dict[str, float]) -> list[str]:
     """Return how many samples deserve doubt, and the scores if there were labels."""
     said = []
-    assignment = placed.assignment
     if uncertain := np.count_nonzero((assignment.confidence < UNCERTAIN) & (assignment.labels >= 0)):
         said.append(
             f"Confidence is under {UNCERTAIN} for {uncertain:,} of {len(assignment.labels):,} samples."
@@ -61,8 +71,8 @@ def sample_sentences(placed: Prediction) -> list[str]:
     if len(flags):
         each = (f'{count(n, "sample")} as "{flag}"' for flag, n in flags.items())
         said.append(f"Flagged: {listed(each)}.")
-    if placed.scores:
-        said.append(f"Against the known labels: {score_line(placed.scores)}.")
+    if scores:
+        said.append(f"Against the known labels: {score_line(scores)}.")
     return said
 
 
@@ -114,6 +124,18 @@ def _doubts(found: Result) -> list[str]:
         f"Cluster {unstable[0]} changes" if len(unstable) == 1 else f"Clusters {listed(unstable)} change"
     )
     return [f"{subject} much when the samples are resampled (stability under {UNSTABLE})."]
+
+
+def _survival(survival: Survival) -> str:
+    if np.isnan(survival.p):
+        return "Survival cannot be compared: no two clusters have samples at risk when an event happens."
+    finding = "differs" if survival.p_permutation < SIGNIFICANT else "does not differ"
+    sign = "≤" if survival.p_permutation * (survival.n_permutations + 1) < 1.5 else "="
+    return (
+        f"Survival {finding} between the clusters by more than chance explains (log-rank p = "
+        f"{survival.p:.2g}, permutation p {sign} {survival.p_permutation:.2g}, "
+        f"{count(survival.table['events'].sum(), 'event')})."
+    )
 
 
 def _shares(found: Result) -> str:

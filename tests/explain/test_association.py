@@ -4,7 +4,7 @@ import pytest
 from scipy.stats import contingency, kruskal
 
 from viewfuse.data import Views
-from viewfuse.explain.association import as_facts, associations
+from viewfuse.explain.association import as_facts, associations, fact_tables
 
 LABELS = np.arange(600) % 6
 VIEWS = Views({"a": np.ones((600, 1))})
@@ -58,3 +58,17 @@ def test_the_pattern_of_missing_views_is_a_fact_beside_a_column_of_that_name():
     facts = as_facts(pd.DataFrame({"missing views": ["x"] * 600}), views)
     assert facts.iloc[:2, 1].tolist() == ["lacks b", "complete"]
     assert associations(facts, LABELS)["strength"].round(1).tolist() == [1, 0]
+
+
+def test_tables_count_categories_and_give_quartiles_of_numbers():
+    rng = np.random.default_rng(0)
+    labels = np.where(rng.random(600) < 0.1, -1, LABELS)
+    age = np.where(rng.random(600) < 0.1, np.nan, rng.normal(size=600))
+    site = rng.choice(np.array(["A", "B", None]), 600)
+    facts = as_facts(pd.DataFrame({"age": age, "site": site, "id": map("s{}".format, range(600))}), VIEWS)
+    tables = fact_tables(facts, labels, 7)
+    expected = pd.crosstab(pd.Series(site).fillna("(unknown)"), labels).loc[["A", "B", "(unknown)"], 0:]
+    np.testing.assert_array_equal(tables["site"].loc[expected.index], expected.assign(empty=0))
+    inside = age[(labels == 2) & ~np.isnan(age)]
+    np.testing.assert_allclose(tables["age"][2], [len(inside), *np.percentile(inside, [25, 50, 75])])
+    assert (len(tables["id"]), tables["id"].sum().sum()) == (101, (labels >= 0).sum())
