@@ -50,11 +50,11 @@ def test_dshf_is_eq_6_to_16(n, views, width, channels):
     assert widths == [2, 4, 8, 16, 8, 4, 2, 1]
 
 
-@pytest.mark.parametrize(("name", "dtype"), [("RCBlock", torch.bfloat16), ("DSHF", torch.float32)])
-def test_convolutions_under_autocast_follow_float32(name, dtype):
+@pytest.mark.parametrize("name", ["RCBlock", "DSHF"])
+def test_convolutions_under_autocast_follow_float32(name):
     fusion, x = getattr(nn, name)(2, 4), torch.randn(8, 2, 32)
     halved = torch.autocast("cpu", torch.bfloat16)(fusion)
-    assert halved(x).dtype == dtype
+    assert halved(x).dtype == torch.bfloat16
     exact, rough = (
         torch.cat([part.flatten() for part in outputs_and_gradients(f, fusion, x)]) for f in (fusion, halved)
     )

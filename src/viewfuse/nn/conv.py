@@ -1,88 +1,50 @@
-"""One-dimensional convolutions on signals laid out as (length, channels, batch).
+"""One-dimensional convolutions on signals of shape (length, channels, batch).
 
-With few channels, torch's kernels leave most of each vector register empty. With the batch last, a
-convolution is one small matrix product per position, on overlapping windows that need no copy, and every
-other operation of a UNet runs along contiguous memory. Parameters keep the shapes and initial values of
-torch's own layers.
+With few channels, torch's kernels are fast only where a position's channels lie together in memory, and its
+one-dimensional layers undo that order. So these run the two-dimensional kernels on images of one row, and keep
+the order from layer to layer. Parameters have the shapes and initial values of torch's own layers.
 """
 
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import conv2d, max_pool2d
 
 
-def _windows(signal: Tensor) -> Tensor:
-    """Stack each position's channels between those of its neighbours: (length, 3 × channels, batch)."""
-    length, channels, batch = signal.shape
-    edge = signal.new_zeros(1, channels, batch)
-    padded = torch.cat([edge, signal, edge]).contiguous()  # pad() would first fill the whole of it
-    return padded.as_strided((length, 3 * channels, batch), (channels * batch, batch, 1))
+def as_rows(signal: Tensor) -> Tensor:
+    """Return a signal as a contiguous (batch, length, channels), which takes no copy after any layer here."""
+    return signal.permute(2, 0, 1).contiguous()
 
 
-def _mix(matrix: Tensor, bias: Tensor, signal: Tensor) -> Tensor:
-    """Apply one affine map to the channels at every position."""
-    return torch.baddbmm(bias[:, None], matrix.expand(len(signal), -1, -1), signal)
+def from_rows(rows: Tensor) -> Tensor:
+    """Undo `as_rows`, without a copy."""
+    return rows.permute(1, 2, 0)
 
 
-class _Convolve(torch.autograd.Function):
-    """Autograd's own derivative of overlapping windows is a slow scatter; this one is a convolution too."""
-
-    @staticmethod
-    def forward(ctx: Any, signal: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-        ctx.save_for_backward(signal, weight)
-        return _mix(weight.mT.flatten(1), bias, _windows(signal))
-
-    @staticmethod
-    @torch.autograd.function.once_differentiable
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        signal, weight = (saved.to(grad.dtype) for saved in ctx.saved_tensors)
-        windows = _windows(grad)
-        mirrored = weight.flip(2).permute(1, 2, 0).flatten(1)
-        for_signal = torch.bmm(mirrored.expand(len(grad), -1, -1), windows)
-        for_weight = torch.bmm(windows, signal.mT).sum(0).unflatten(0, (3, -1)).flip(0).permute(1, 2, 0)
-        return for_signal, for_weight.contiguous(), grad.sum((0, 2))
+def _as_image(signal: Tensor) -> Tensor:
+    return as_rows(signal)[:, None].permute(0, 3, 1, 2)
 
 
-class _Reverse(torch.autograd.Function):
-    """Autograd would hand the gradient on in the other layout, for each product to copy row by row."""
-
-    @staticmethod
-    def forward(ctx: Any, signal: Tensor) -> Tensor:
-        return signal.permute(2, 1, 0).clone(memory_format=torch.contiguous_format)
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> Tensor:
-        return reverse_axes(grad)
+def _from_image(image: Tensor) -> Tensor:
+    return image.squeeze(2).permute(2, 1, 0)
 
 
-def reverse_axes(signal: Tensor) -> Tensor:
-    """Copy (batch, channels, length) to (length, channels, batch), or back."""
-    return _Reverse.apply(signal)
+def _convolve(signal: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    padding = (0, weight.shape[2] // 2)
+    return _from_image(conv2d(_as_image(signal), weight[:, :, None], bias, padding=padding))
 
 
 class Conv(nn.Conv1d):
-    """A convolution with a kernel of 3 that keeps the length."""
+    """A convolution with a kernel of odd size that keeps the length."""
 
     bias: Tensor
 
-    def __init__(self, n_in: int, n_out: int) -> None:
-        super().__init__(n_in, n_out, 3, padding=1)
+    def __init__(self, n_in: int, n_out: int, kernel: int) -> None:
+        super().__init__(n_in, n_out, kernel, padding=kernel // 2)
 
     def forward(self, input: Tensor) -> Tensor:
-        return _Convolve.apply(input, self.weight, self.bias)
-
-
-class PointConv(nn.Conv1d):
-    """A convolution with a kernel of 1."""
-
-    bias: Tensor
-
-    def __init__(self, n_in: int, n_out: int) -> None:
-        super().__init__(n_in, n_out, 1)
-
-    def forward(self, input: Tensor) -> Tensor:
-        return _mix(self.weight.squeeze(2), self.bias, input)
+        return _convolve(input, self.weight, self.bias)
 
 
 class UpConv(nn.ConvTranspose1d):
@@ -94,11 +56,28 @@ class UpConv(nn.ConvTranspose1d):
         super().__init__(n_in, n_out, 2, stride=2)
 
     def forward(self, input: Tensor) -> Tensor:  # type: ignore[override]
-        pairs = _mix(self.weight.permute(2, 1, 0).flatten(0, 1), self.bias.repeat(2), input)
-        return pairs.view(2 * len(input), self.out_channels, -1)
+        pairs = _convolve(input, self.weight.permute(2, 1, 0).flatten(0, 1)[..., None], self.bias.repeat(2))
+        return from_rows(as_rows(pairs).view(-1, 2 * len(input), self.out_channels))
 
 
 def max_pool(signal: Tensor) -> Tensor:
     """Halve the length, keeping the larger of each two positions."""
-    even, odd = signal.unflatten(0, (-1, 2)).unbind(1)
-    return even + (odd - even).relu_()  # torch.maximum, whose derivative takes several more passes
+    return _from_image(max_pool2d(_as_image(signal), (1, 2)))
+
+
+class _Join(torch.autograd.Function):
+    """``torch.cat`` hands its gradient on as slices, which are several times slower to add than to copy."""
+
+    @staticmethod
+    def forward(ctx: Any, *rows: Tensor) -> Tensor:
+        ctx.widths = [part.shape[2] for part in rows]
+        return torch.cat(rows, dim=2)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, ...]:
+        return tuple(part.contiguous() for part in grad.split(ctx.widths, dim=2))
+
+
+def join(*signals: Tensor) -> Tensor:
+    """Put the channels of signals side by side."""
+    return from_rows(_Join.apply(*map(as_rows, signals)))

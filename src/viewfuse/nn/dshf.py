@@ -1,11 +1,14 @@
 """THCRL's Deep Symmetry Hierarchical Fusion (DSHF) and its two units."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 
-from viewfuse.nn.conv import Conv, PointConv, UpConv, max_pool, reverse_axes
+from viewfuse.nn.conv import Conv, UpConv, as_rows, from_rows, join, max_pool
 from viewfuse.nn.layers import mlp
-from viewfuse.nn.precision import full_precision
+
+_RUN = 256  # values in a row that elementwise kernels take at full speed
 
 
 class ChannelAttention(nn.Module):
@@ -19,8 +22,13 @@ class ChannelAttention(nn.Module):
         self.gate = mlp([channels, max(channels // 4, 4), channels])
 
     def forward(self, signal: Tensor) -> Tensor:
-        means = signal.sum(0).T / len(signal)  # the derivative of mean() would write a whole signal
-        return signal * self.gate(means).sigmoid().T.contiguous()
+        length, channels, batch = signal.shape
+        together = math.gcd(length, max(1, _RUN // channels))
+        runs = as_rows(signal).view(batch, length // together, together * channels)
+        # The derivative of mean() would write a whole signal.
+        means = runs.sum(1).view(batch, together, channels).sum(1) / length
+        gates = self.gate(means).sigmoid().repeat(1, together)
+        return from_rows((runs * gates[:, None]).view(batch, length, channels))
 
 
 class RCBlock(nn.Module):
@@ -31,21 +39,19 @@ class RCBlock(nn.Module):
 
     def __init__(self, n_in: int, n_out: int) -> None:
         super().__init__()
-        self.first = Conv(n_in, n_out)
-        self.second = Conv(n_out, n_out)
+        self.first = Conv(n_in, n_out, 3)
+        self.second = Conv(n_out, n_out, 3)
         self.attention = ChannelAttention(n_out)
-        self.shortcut = PointConv(n_in, n_out)
+        self.shortcut = Conv(n_in, n_out, 1)
 
     def forward(self, signal: Tensor) -> Tensor:
-        hidden = self.first(signal).relu_()
-        return self.attention(self.second(hidden)).add_(self.shortcut(signal))
+        return self.attention(self.second(self.first(signal).relu())) + self.shortcut(signal)
 
 
 class DSHF(nn.Module):
     """THCRL's Eq. 6 to 16: a UNet that takes the views' codes as its channels.
 
     Maps codes of shape (batch, views, width) to (batch, views × width). ``2 ** depth`` must divide the width.
-    Under autocast it stays in float32, since its products are too thin to gain from bfloat16.
 
     Parameters
     ----------
@@ -55,6 +61,9 @@ class DSHF(nn.Module):
         C0, which each level doubles.
     depth : int
         U, the number of levels.
+    orthogonal : bool
+        Start with Eq. 8 orthogonal and Eq. 15 its transpose, so that no view is weakened by the luck of a few
+        random weights. The paper does not; without it they start as torch's layers do.
 
     Examples
     --------
@@ -62,32 +71,30 @@ class DSHF(nn.Module):
     torch.Size([5, 192])
     """
 
-    def __init__(self, n_views: int, channels: int = 2, depth: int = 4) -> None:
+    def __init__(self, n_views: int, channels: int = 2, depth: int = 4, *, orthogonal: bool = True) -> None:
         super().__init__()
         widths = [channels * 2**level for level in range(depth)]
         self.view_attention = nn.Parameter(torch.ones(n_views))
-        self.initial = PointConv(n_views, channels)
+        self.initial = Conv(n_views, channels, 1)
         self.encoder = nn.ModuleList(RCBlock(width, 2 * width) for width in widths)
         self.bottleneck = RCBlock(channels * 2**depth, channels * 2**depth)
         self.upsample = nn.ModuleList(UpConv(2 * width, width) for width in reversed(widths))
         self.decoder = nn.ModuleList(RCBlock(3 * width, width) for width in reversed(widths))
-        self.final = PointConv(channels, n_views)
-        # Eq. 15's skip starts by undoing Eq. 8, so that no view is weakened by the luck of a few random
-        # weights.
-        with torch.no_grad():
-            self.final.weight.copy_(nn.init.orthogonal_(self.initial.weight).transpose(0, 1))
-            self.initial.bias.zero_()
-            self.final.bias.zero_()
+        self.final = Conv(channels, n_views, 1)
+        if orthogonal:
+            with torch.no_grad():
+                self.final.weight.copy_(nn.init.orthogonal_(self.initial.weight).transpose(0, 1))
+            for layer in (self.initial, self.final):
+                nn.init.zeros_(layer.bias)
 
-    @full_precision
     def forward(self, codes: Tensor) -> Tensor:
         weighted = codes * self.view_attention[:, None]  # Eq. 7
-        signal = projected = self.initial(reverse_axes(weighted))  # Eq. 8
+        signal = projected = self.initial(weighted.permute(2, 1, 0))  # Eq. 8
         skips = []
         for block in self.encoder:
             skips.append(block(signal))  # Eq. 9
             signal = max_pool(skips[-1])  # Eq. 10
         signal = self.bottleneck(signal)  # Eq. 11
         for upsample, block in zip(self.upsample, self.decoder, strict=True):
-            signal = block(torch.cat([upsample(signal), skips.pop()], dim=1))  # Eq. 12 to 14
-        return reverse_axes(self.final(projected + signal)).flatten(1)  # Eq. 15 and 16
+            signal = block(join(upsample(signal), skips.pop()))  # Eq. 12 to 14
+        return self.final(projected + signal).permute(2, 1, 0).flatten(1)  # Eq. 15 and 16
