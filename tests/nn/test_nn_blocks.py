@@ -1,5 +1,7 @@
 """Each block against the plain transcription, in value and in every gradient."""
 
+from types import SimpleNamespace
+
 import plain
 import pytest
 import torch
@@ -85,6 +87,16 @@ def test_linear_through_onednn_is_torchs_linear(monkeypatch, rows, bias):
     assert_agree(layer, layer, lambda x: torch.nn.functional.linear(x, layer.weight, layer.bias), x)
     with torch.autocast("cpu", torch.bfloat16):
         assert layer(x).dtype == torch.bfloat16
+
+
+@pytest.mark.parametrize("changed", [None, lambda left, right: left, lambda left, *rest: left])
+def test_linear_does_without_torchs_private_call(monkeypatch, changed):
+    layer, x = nn.Linear(300, 260), torch.randn(7, 300)
+    monkeypatch.setattr(layers, "ONEDNN_PAYS", True)
+    monkeypatch.setattr(layers, "_product_works", layers._product_works.__wrapped__)
+    operators = SimpleNamespace(_linear_pointwise=changed) if changed else SimpleNamespace()
+    monkeypatch.setattr(torch.ops, "mkldnn", operators, raising=False)
+    assert torch.equal(layer(x), torch.nn.functional.linear(x, layer.weight, layer.bias))
 
 
 def test_dropout_drops_its_share_and_keeps_the_mean():

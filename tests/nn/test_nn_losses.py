@@ -112,6 +112,16 @@ def test_next_to_its_pole_akcl_keeps_its_value_and_a_bounded_gradient():
     torch.testing.assert_close(*(torch.autograd.grad(x, views) for x in (loss, gentle)))
 
 
+def test_unbounded_akcl_has_the_exact_gradient_next_to_its_pole():
+    graph, angle = torch.zeros(2, 2), math.acos(1 - 0.5 * math.log(2 / 1.05))
+    assert_same_value_and_gradient(
+        lambda fused, views: nn.akcl_loss(fused, views, graph, bounded=False),
+        lambda fused, views: literal_akcl(fused, views, graph, 0.5, math.exp(2)),
+        torch.tensor([[1.0, 0.01]] * 2),
+        torch.tensor([[[math.cos(angle), math.sin(side * angle)]] for side in (1, -1)]),
+    )
+
+
 @pytest.mark.parametrize("tau", [0.5, 0.2, 0.001])
 @pytest.mark.parametrize("n", [1, 2, 12, 256])
 def test_akcl_stays_finite_even_when_all_cosines_are_minus_one(n, tau):
@@ -145,6 +155,22 @@ def test_class_loss_is_eq_5_and_6():
         lambda scores: nn.class_loss(scores, pairs),
         lambda scores: literal_class_loss(scores, pairs),
         normal(7, 3, 4).tanh(),
+    )
+
+
+@pytest.mark.parametrize("n_labels", [2, 4])
+def test_class_loss_as_printed_has_one_direction_and_leaves_k_out_of_eq_6(n_labels):
+    def literal(scores):
+        total = 0
+        for q, s in zip(literal_sinkhorn(scores[:, 0]), torch.exp(scores[:, 1] / 0.07), strict=True):
+            for k in range(n_labels):
+                total -= q[k] * torch.log(s[k] / sum(s[i] for i in range(n_labels) if i != k))
+        return total / len(scores)
+
+    assert_same_value_and_gradient(
+        lambda scores: nn.class_loss(scores, [(0, 1)], both_directions=False, full_softmax=False),
+        literal,
+        (3 * normal(7, 2, n_labels)).tanh(),  # where one label has all but a 10**-12 of the sum
     )
 
 

@@ -33,13 +33,13 @@ def average_neighbor_graph(codes: Tensor, n_neighbors: int = 10) -> Tensor:
 
 
 @full_precision
-def akcl_loss(fused: Tensor, views: Tensor, graph: Tensor, temperature: float = 0.5) -> Tensor:
+def akcl_loss(
+    fused: Tensor, views: Tensor, graph: Tensor, temperature: float = 0.5, *, bounded: bool = True
+) -> Tensor:
     """THCRL's Eq. 21 and 22.
 
     The denominator of Eq. 22 subtracts ``exp(1 / temperature)``, and can reach zero in a small batch or at a
     low temperature. Wherever it is not positive, that row's denominator goes without the subtraction.
-    Where it is under about a tenth of the sum, the value is exact and the gradient goes without the
-    subtraction, which would magnify it without bound.
 
     Parameters
     ----------
@@ -48,11 +48,15 @@ def akcl_loss(fused: Tensor, views: Tensor, graph: Tensor, temperature: float = 
     graph : Tensor of shape (batch, batch)
         From :func:`average_neighbor_graph`.
     temperature : float
+    bounded : bool
+        Where a denominator is under about a tenth of its sum, keep the value exact and let the gradient go
+        without the subtraction, which would magnify it without bound. The paper does not.
     """
     logits = (normalize(fused, dim=1) / temperature) @ normalize(views, dim=2).permute(1, 2, 0)
     log_sum = ((1 - graph) * logits).logsumexp(2)
     # log(sum - e^(1/t)) = log_sum + log(1 - e^-margin), in which nothing overflows.
     margin = log_sum - 1 / temperature
-    margin = margin.where(margin > _NEAR_POLE, margin.detach())
+    if bounded:
+        margin = margin.where(margin > _NEAR_POLE, margin.detach())
     log_denominator = log_sum + torch.log(-torch.expm1(-margin.where(margin > 0, torch.inf)))
     return (log_denominator - logits.diagonal(dim1=1, dim2=2)).sum() / (2 * len(fused))

@@ -54,10 +54,17 @@ def sinkhorn(scores: Tensor, epsilon: float = 0.05, rounds: int = 3) -> Tensor:
 
 
 @full_precision
-def class_loss(scores: Tensor, pairs: Sequence[tuple[int, int]], temperature: float = 0.07) -> Tensor:
-    """MORI-RAN's Eq. 5 and 6, summed over pairs: each code predicts the other's soft labels.
+def class_loss(
+    scores: Tensor,
+    pairs: Sequence[tuple[int, int]],
+    temperature: float = 0.07,
+    *,
+    both_directions: bool = True,
+    full_softmax: bool = True,
+) -> Tensor:
+    """MORI-RAN's Eq. 5 and 6, summed over pairs: the second code predicts the soft labels of the first.
 
-    A pair's loss is the mean over the batch and over both directions.
+    A pair's loss is a mean over the batch. As printed, the last two parameters are False.
 
     Parameters
     ----------
@@ -66,9 +73,22 @@ def class_loss(scores: Tensor, pairs: Sequence[tuple[int, int]], temperature: fl
     pairs : sequence of (int, int)
         Positions along the second axis.
     temperature : float
+    both_directions : bool
+        Let the first code predict the second's labels too, and take the mean.
+    full_softmax : bool
+        Keep label k in its own denominator, so that Eq. 6 is a probability.
     """
     scores = scores.transpose(0, 1)
-    labels = sinkhorn(scores).unbind()
-    predicted = (scores / temperature).log_softmax(2).unbind()
-    terms = [(labels[a] * predicted[b] + labels[b] * predicted[a]).sum() for a, b in pairs]
-    return -torch.stack(terms).sum() / (2 * scores.shape[1])
+    labels, logits = sinkhorn(scores).unbind(), scores / temperature
+    predicted = (logits.log_softmax(2) if full_softmax else logits - _log_sum_of_others(logits)).unbind()
+    directions = [pairs, [(b, a) for a, b in pairs]] if both_directions else [pairs]
+    terms = [(labels[a] * predicted[b]).sum() for direction in directions for a, b in direction]
+    return -torch.stack(terms).sum() / (len(directions) * scores.shape[1])
+
+
+def _log_sum_of_others(logits: Tensor) -> Tensor:
+    """Return, for each entry along the last axis, the logsumexp of all the others."""
+    # Taking an entry away from the whole sum loses no digits, unless it is the largest.
+    largest = torch.zeros_like(logits, dtype=torch.bool).scatter(-1, logits.argmax(-1, keepdim=True), True)
+    rest, whole = logits.masked_fill(largest, -torch.inf), logits.logsumexp(-1, keepdim=True)
+    return torch.where(largest, rest.logsumexp(-1, keepdim=True), whole + (-(rest - whole).exp()).log1p())

@@ -1,8 +1,8 @@
 """One-dimensional convolutions on signals of shape (length, channels, batch).
 
 With few channels, torch's kernels are fast only where a position's channels lie together in memory, and its
-one-dimensional layers undo that order. So these run the two-dimensional kernels on images of one row, and keep
-the order from layer to layer. Parameters have the shapes and initial values of torch's own layers.
+one-dimensional layers undo that order. So these run the two-dimensional kernels on images of one row, and
+keep the order from layer to layer. Parameters have the shapes and initial values of torch's own layers.
 """
 
 from typing import Any

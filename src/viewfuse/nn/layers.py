@@ -1,6 +1,7 @@
 """Drop-in layers that are faster than torch's on a CPU, and a perceptron made of them."""
 
 from collections.abc import Sequence
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
@@ -17,6 +18,18 @@ ONEDNN_MIN_WEIGHTS = 2**16
 def _product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
     """Return ``left @ right.T + bias`` from oneDNN, which takes ordinary strided tensors here."""
     return torch.ops.mkldnn._linear_pointwise(left, right, bias, "none", [], "")
+
+
+@cache
+def _product_works() -> bool:
+    """Try that call once. It is private to torch, and where it has changed, torch's own layer will do."""
+    left, right, bias = (
+        torch.ones(shape, dtype=torch.float32, device="cpu") for shape in ((2, 3), (3, 4), 4)
+    )
+    try:
+        return _product(left, right.T, bias).tolist() == [[4] * 4] * 2
+    except (AttributeError, RuntimeError, TypeError):
+        return False
 
 
 class _OneDNNLinear(torch.autograd.Function):
@@ -52,6 +65,7 @@ class Linear(nn.Linear):
             and input.layout == torch.strided
             and input.numel() > 0
             and not torch.is_autocast_enabled("cpu")
+            and _product_works()
         ):
             return _OneDNNLinear.apply(input, self.weight, self.bias)
         return super().forward(input)
@@ -66,7 +80,7 @@ class Dropout(nn.Dropout):
     def forward(self, input: Tensor) -> Tensor:
         if not (self.training and input.is_cpu and 0 < self.p < 1):
             return super().forward(input)
-        words = torch.empty(-(-input.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
+        words = torch.empty(-(-input.numel() // 4), dtype=torch.int64, device="cpu").random_(-(2**63), None)
         draws = words.view(torch.int16)[: input.numel()].view(input.shape)
         kept = draws.float().ge_(self.p * 2**16 - 2**15)
         return input * kept.div_(1 - self.p).to(input.dtype)

@@ -23,7 +23,7 @@ class Whitening(nn.Module):
         The other axes stay as they are, so that no noise is magnified. A ``strength`` below 1 goes part of
         the way, on a logarithmic scale.
         """
-        codes = codes.double()
+        codes = codes.cpu().double()  # Apple's GPUs have no float64
         variances, axes = torch.linalg.eigh(torch.cov(codes.T))
         ceiling = variances[-n_axes:][0].maximum(1e-4 * variances[-1])  # the codes may span fewer axes
         factors = torch.where(variances > ceiling.clamp_min(0), (ceiling / variances) ** (strength / 2), 1)
