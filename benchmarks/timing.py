@@ -2,12 +2,14 @@
 
     python benchmarks/timing.py                 # 2,000 and 100,000 samples
     python benchmarks/timing.py --jobs 1000000  # only the whole command and predict
+    python benchmarks/timing.py --against OTHER/src --tables A.csv B.csv  # both commands, against a checkout
 
 Times are wall seconds. A command's time includes starting Python and importing, and its peak memory
-includes the input.
+includes the input. A comparison takes turns between the two checkouts, and gives median CPU seconds.
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
@@ -15,6 +17,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import h5py
@@ -134,11 +137,36 @@ def jobs(views: viewfuse.Views, folder: Path, files: list[Path]) -> Iterator[Row
     yield "predict all", "Python", timed(partial(model.predict, views))
 
 
+def compare(other: Path, tables: list[Path], repeats: int = 7) -> pd.DataFrame:
+    """Return the CPU seconds of ``cluster`` and ``predict`` on these tables, there and here."""
+    checkouts, rows = {"other": other, "this": Path(viewfuse.__file__).parents[1]}, []
+    with tempfile.TemporaryDirectory() as folder:
+        for _, (name, source) in product(range(repeats), checkouts.items()):
+            model, placed = Path(folder, name), Path(folder, "placed")
+            for words in (["cluster", *tables, "-o", model], ["predict", model, *tables, "-o", placed]):
+                line = [sys.executable, "-m", "viewfuse", *words, "--overwrite"]
+                before = sum(os.times()[2:4])
+                subprocess.run(
+                    line, env=os.environ | {"PYTHONPATH": str(source)}, check=True, capture_output=True
+                )
+                rows.append((words[0], name, sum(os.times()[2:4]) - before))
+    table = pd.DataFrame(rows, columns=["command", "checkout", "seconds"])
+    table = table.pivot_table("seconds", "command", "checkout", aggfunc="median")
+    return table.assign(times_as_fast=table["other"] / table["this"])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("sizes", nargs="*", type=int, default=[2000, 100_000])
     parser.add_argument("--jobs", action="store_true", help="leave out the single features")
+    parser.add_argument("--against", type=Path, metavar="SRC", help="the src folder of another checkout")
+    parser.add_argument("--tables", type=Path, nargs="+", help="the input of that comparison")
     options = parser.parse_args()
+    if options.against:
+        if not (options.tables and (options.against / "viewfuse").is_dir()):
+            parser.error("--against takes a folder that holds the package viewfuse, and needs --tables")
+        print(compare(options.against, options.tables).round(2))
+        return
     rows = []
     for size in options.sizes:
         views = unequal_groups(size, seed=1)

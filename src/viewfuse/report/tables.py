@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-_FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r])"  # noqa: RUF001  (East Asian spreadsheets run the wide forms too)
-_NUMBER = r"^\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r])"  # noqa: RUF001  (East Asian spreadsheets run the wide forms too)
+NUMBER = r"^\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _BLOCK_CELLS = 1 << 20
 
 
@@ -49,7 +49,7 @@ def _arrow(column: pd.Series) -> pa.Array:
 
 
 def _inert(text: pa.Array) -> pa.Array:
-    risky = pc.and_not(_has(text, _FORMULA), _has(text, _NUMBER))
+    risky = pc.and_not(_has(text, FORMULA), _has(text, NUMBER))
     return pc.if_else(risky, pc.binary_join_element_wise("'", text, ""), text)
 
 
