@@ -25,7 +25,7 @@ from synthetic import unequal_groups
 from viewfuse import NeighborFusion, Views
 from viewfuse.datasets.loading import load
 from viewfuse.metrics import scores
-from viewfuse.preprocessing import Preparation
+from viewfuse.prepare import Preparation
 
 SETS = ("Scene-15", "LandUse-2v", "LandUse-3v", "Hdigit", "Handwritten", "Cora", "BDGP")
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from viewfuse.errors import ViewfuseWarning as ViewfuseWarning
     from viewfuse.io import read as read
     from viewfuse.methods import load as load
+    from viewfuse.methods.base import MultiViewClusterer as MultiViewClusterer
     from viewfuse.methods.moriran import MORIRAN as MORIRAN
     from viewfuse.methods.neighbor import NeighborFusion as NeighborFusion
     from viewfuse.methods.thcrl import THCRL as THCRL
@@ -29,6 +30,7 @@ _HOMES = {
     "Views": "data",
     "read": "io",
     "load": "methods",
+    "MultiViewClusterer": "methods.base",
     "NeighborFusion": "methods.neighbor",
     "THCRL": "methods.thcrl",
     "MORIRAN": "methods.moriran",

@@ -21,7 +21,7 @@ from viewfuse.report.provenance import as_json, provenance, python_call
 from viewfuse.result import Result
 
 if TYPE_CHECKING:
-    from viewfuse.estimator import MultiViewClusterer
+    from viewfuse.methods.base import MultiViewClusterer
 
 # What can change once a model is trained.
 _REUSE_SETTINGS = {"k_range", "device", "verbose"}

@@ -9,15 +9,16 @@ import numpy as np
 import pandas as pd
 
 from viewfuse.data import Views
-from viewfuse.model.assignment import Assignment, Diagnosis
+from viewfuse.evidence.diagnosis import Diagnosis
+from viewfuse.model import Assignment
 from viewfuse.report import files, summary
 from viewfuse.report.folder import RESULT_FILES, OutputFolder
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-    from viewfuse.estimator import MultiViewClusterer
     from viewfuse.explain.survival import Survival
+    from viewfuse.methods.base import MultiViewClusterer
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)

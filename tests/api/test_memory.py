@@ -11,7 +11,7 @@ import viewfuse
 def peak_of_job(views, truth, folder):
     tracemalloc.start()
     try:
-        result = viewfuse.cluster(views, labels=truth, epochs=1)
+        result = viewfuse.cluster(views, labels=truth)
         result.write(folder)
         result.model.predict(views)
         assert result.scores["ari"] > 0.99

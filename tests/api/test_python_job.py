@@ -35,7 +35,7 @@ def test_the_result_keeps_names_and_matches_labels_and_metadata_by_id(result):
     assert 'go strongly with "site"' in repr(result)
     assert set(result.figures) == {
         *("map", "sizes", "stability", "k", "shares", "separation"),
-        *("markers", "associations", "confusion", "training"),
+        *("markers", "associations", "confusion"),
     }
 
 

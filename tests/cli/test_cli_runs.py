@@ -90,7 +90,7 @@ def test_a_run_that_stops_leaves_earlier_results(
     Path("out/clusters.csv").write_text("earlier")
     before = snapshot()
     for folder in ("out", "new"):
-        outcome = viewfuse(f"cluster a.csv b.csv -k 3 -o {folder} --overwrite")
+        outcome = viewfuse(f"cluster a.csv b.csv -k 3 --method moriran --compact -o {folder} --overwrite")
         assert outcome.status == status
         assert words in outcome.err
     assert snapshot() == before

@@ -16,7 +16,7 @@ TINY = {
     "random_state": 0,
 }
 MODELS = [
-    NeighborFusion(3, epochs=10, random_state=0),
+    NeighborFusion(3, random_state=0),
     THCRL(3, pretrain_epochs=1, depth=1, embedding_width=16, **TINY),
     MORIRAN(3, **TINY),
 ]
@@ -58,4 +58,4 @@ class Leaky(NeighborFusion):
 def test_the_wider_comparison_notices_a_row_that_hears_another(check, monkeypatch):
     compare_in_float32(check, monkeypatch)
     with pytest.raises(AssertionError, match="transform of Leaky is not invariant"):
-        check("Leaky", Leaky(epochs=10))
+        check("Leaky", Leaky())

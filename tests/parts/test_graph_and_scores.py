@@ -4,8 +4,8 @@ from scipy.spatial.distance import cdist
 
 from viewfuse import InputError
 from viewfuse.clustering import repair
+from viewfuse.graph import adjacency, nearest, neighbor_lists
 from viewfuse.metrics import accuracy, scores
-from viewfuse.neighbors import adjacency, nearest, neighbor_lists
 
 
 @pytest.mark.parametrize("n_points", [7, 333, 2501])

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from viewfuse.preprocessing import RECIPES, Preparation
-from viewfuse.preprocessing.pca import principal_axes
+from viewfuse.prepare import RECIPES, Preparation
+from viewfuse.prepare.pca import principal_axes
 
 rng = np.random.default_rng(0)
 VIEWS = {

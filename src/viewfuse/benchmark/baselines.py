@@ -4,36 +4,34 @@ import warnings
 from collections.abc import Callable
 
 import numpy as np
-import torch
 from scipy import sparse
 from sklearn.cluster import spectral_clustering
 from sklearn.svm import SVC
 
-from viewfuse.clustering import kmeans
+from viewfuse.clustering import plain_kmeans
 from viewfuse.data import Views
-from viewfuse.estimator.inputs import Inputs, rows_with
+from viewfuse.graph import adjacency, nearest
 from viewfuse.metrics import accuracy
-from viewfuse.neighbors import adjacency, nearest
-from viewfuse.preprocessing import Preparation
+from viewfuse.prepare import Prepared, prepare
 
 SUPERVISED = "supervised SVM"
 _NEIGHBORS = 10
 
 
 def _prepared(views: Views, fitted_on: Views | None = None) -> list[np.ndarray]:
-    source = views if fitted_on is None else fitted_on
-    steps = {name: Preparation.fit(rows_with(source, name))[0] for name in views.names}
-    return Inputs.of(views, steps, torch.device("cpu")).arrays
+    return (
+        Prepared.fit(views) if fitted_on is None else prepare(views, Prepared.fit(fitted_on).preparations)
+    ).arrays
 
 
 def _best_view(views: Views, k: int, seed: int) -> np.ndarray:
     """The labels pick the view, so no user could count on this score: it is the most that one view offers."""
-    found = (kmeans(view, k, seed).labels_ for view in _prepared(views))
+    found = (plain_kmeans(view, k, seed) for view in _prepared(views))
     return max(found, key=lambda clusters: accuracy(np.asarray(views.labels), clusters))
 
 
 def _joined_kmeans(views: Views, k: int, seed: int) -> np.ndarray:
-    return kmeans(np.hstack(_prepared(views)), k, seed).labels_
+    return plain_kmeans(np.hstack(_prepared(views)), k, seed)
 
 
 def _joined_spectral(views: Views, k: int, seed: int) -> np.ndarray:

@@ -9,9 +9,9 @@ from viewfuse.benchmark import baselines
 from viewfuse.benchmark.classification import classify
 from viewfuse.benchmark.plan import Run, n_classes
 from viewfuse.benchmark.stopwatch import Stopwatch
-from viewfuse.clustering import kmeans
+from viewfuse.clustering import plain_kmeans
 from viewfuse.data import Views
-from viewfuse.estimator import Snapshot
+from viewfuse.methods.trained import Snapshot
 from viewfuse.metrics import scores
 from viewfuse.report.layout import sample_map
 from viewfuse.training import Record
@@ -65,9 +65,7 @@ class _Trace:
         if (epoch := record["epoch"]) not in self.scored:
             return
         fused, codes = snapshot()
-        self.curve.append(
-            {"epoch": epoch, **scores(self.labels, kmeans(fused[self.rows], self.k, 0).labels_)}
-        )
+        self.curve.append({"epoch": epoch, **scores(self.labels, plain_kmeans(fused[self.rows], self.k, 0))})
         if epoch in self.mapped:
             for name, code in zip(
                 [*(f"view {name}" for name in self.names), "fused"], [*codes, fused], strict=True

@@ -11,8 +11,8 @@ from viewfuse.benchmark import papers
 from viewfuse.benchmark.baselines import CLUSTERERS, SUPERVISED
 from viewfuse.data import Views
 from viewfuse.errors import InputError, unknown
-from viewfuse.estimator import MultiViewClusterer
 from viewfuse.methods import METHODS, make, method_class
+from viewfuse.methods.base import MultiViewClusterer
 
 _BASELINES = {"clustering": tuple(CLUSTERERS), "classification": (SUPERVISED,)}
 _FIGURES = ("epochs", "sweep")  # one seed each

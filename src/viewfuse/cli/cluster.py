@@ -73,7 +73,7 @@ def cluster(
     for name in sorted(chosen.keys() & _OWN_OPTION.keys()):
         raise InputError(f"{name} has its own option. Use {_OWN_OPTION[name]} in place of --set.")
     chosen = {**_clusters(k), "device": device, "verbose": True, **chosen}
-    if not reuse:
+    if not reuse and method != "neighbor":
         chosen.setdefault("checkpoint_dir", folder.checkpoints)
     if not reuse or seed:  # a reused model keeps its own seed
         chosen["random_state"] = seed

@@ -1,17 +1,8 @@
-"""From an embedding to clusters, and from clusters to a rule that places one sample."""
+"""From an embedding to nested clusters, and to a rule that places one sample."""
 
 from viewfuse.clustering.centres import Centres
-from viewfuse.clustering.hierarchy import Hierarchy, prefer_islands
-from viewfuse.clustering.kmeans import between, kmeans, membership
-from viewfuse.clustering.repair import cross_view_links, repair
+from viewfuse.clustering.draw import stratified
+from viewfuse.clustering.partition import partition, plain_kmeans, smoothed
+from viewfuse.clustering.tree import Tree
 
-__all__ = [
-    "Centres",
-    "Hierarchy",
-    "between",
-    "cross_view_links",
-    "kmeans",
-    "membership",
-    "prefer_islands",
-    "repair",
-]
+__all__ = ["Centres", "Tree", "partition", "plain_kmeans", "smoothed", "stratified"]

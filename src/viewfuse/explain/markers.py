@@ -8,8 +8,8 @@ import pandas as pd
 from scipy import sparse
 
 from viewfuse.data import Matrix, Views
-from viewfuse.preprocessing.columns import by_row
-from viewfuse.preprocessing.columns import values as stored_values
+from viewfuse.prepare.columns import by_row
+from viewfuse.prepare.columns import values as stored_values
 
 PER_DIRECTION = 10
 SMALLEST_EFFECT = 0.2

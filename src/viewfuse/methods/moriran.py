@@ -1,20 +1,20 @@
 """MORI-RAN: Multi-view Robust Representation Learning via Hybrid Contrastive Fusion."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from copy import deepcopy
 from itertools import combinations
-from pathlib import Path
-from typing import Any, ClassVar, cast
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from viewfuse.errors import InputError
-from viewfuse.estimator import Inputs, Rule, Snapshot, flag, optional, real, sequence_of, whole
 from viewfuse.methods.published import Gains, PublishedMethod, n_weights
+from viewfuse.methods.settings import Rule, flag, optional, real, sequence_of, whole
 from viewfuse.nn import ResidualFusion, SoftAssignment, Whitening, class_loss, instance_loss, mlp
-from viewfuse.training import Checkpoints, Phase, Record
+from viewfuse.prepare import Prepared
+from viewfuse.training import Phase
 
 _ASSIGNMENT_HIDDEN = 256
 _PROTOTYPES_WITHOUT_K = 32
@@ -94,14 +94,29 @@ class MORIRAN(PublishedMethod):
     (40, 128)
     """
 
+    hidden_widths: Sequence[int] = (1024, 1024, 1024)
+    code_width: int = 128
+    encoders: Sequence[nn.Module | None] | None = None
+    instance_weight: float = 1.0
+    class_weight: float = 0.5
+    asymmetric_instance: bool = True
+    asymmetric_class: bool = False
+    redundancy_weight: float = 5e-3
+    temperature: float = 0.07
+    n_prototypes: int | None = None
+    whitening: float = 1.0
+    n_restarts: int = 1
+    epochs: int = 100
+    learning_rate: float = 1e-4
+
     _compact: ClassVar[dict[str, Any]] = {
         "hidden_widths": (256, 256, 256),
         "epochs": 30,
         "max_steps": 1000,
         "learning_rate": 4e-4,
     }
-    _rules: ClassVar[dict[str, Rule]] = {
-        **PublishedMethod._rules,
+    rules: ClassVar[dict[str, Rule]] = {
+        **PublishedMethod.rules,
         "encoders": optional(
             sequence_of(optional(Rule(lambda x: isinstance(x, nn.Module), "a torch Module")))
         ),
@@ -115,82 +130,17 @@ class MORIRAN(PublishedMethod):
         "n_restarts": whole(),
     }
 
-    def __init__(
-        self,
-        n_clusters: int | str = "auto",
-        *,
-        hidden_widths: Sequence[int] = (1024, 1024, 1024),
-        code_width: int = 128,
-        encoders: Sequence[nn.Module | None] | None = None,
-        instance_weight: float = 1.0,
-        class_weight: float = 0.5,
-        asymmetric_instance: bool = True,
-        asymmetric_class: bool = False,
-        redundancy_weight: float = 5e-3,
-        temperature: float = 0.07,
-        n_prototypes: int | None = None,
-        whitening: float = 1.0,
-        n_restarts: int = 1,
-        epochs: int = 100,
-        max_steps: int | None = None,
-        batch_size: int = 256,
-        learning_rate: float = 1e-4,
-        mixed_precision: bool = True,
-        k_range: tuple[int, int] | None = None,
-        preparation: Any = "auto",
-        n_components: int | None = 50,
-        view_columns: Any = None,
-        incomplete: str = "refuse",
-        max_samples: int | None = None,
-        device: str = "auto",
-        random_state: Any = None,
-        verbose: bool = False,
-        checkpoint_dir: str | Path | None = None,
-        callback: Callable[[Record, Snapshot], None] | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.hidden_widths = hidden_widths
-        self.code_width = code_width
-        self.encoders = encoders
-        self.instance_weight = instance_weight
-        self.class_weight = class_weight
-        self.asymmetric_instance = asymmetric_instance
-        self.asymmetric_class = asymmetric_class
-        self.redundancy_weight = redundancy_weight
-        self.temperature = temperature
-        self.n_prototypes = n_prototypes
-        self.whitening = whitening
-        self.n_restarts = n_restarts
-        self.epochs = epochs
-        self.max_steps = max_steps
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.mixed_precision = mixed_precision
-        self.k_range = k_range
-        self.preparation = preparation
-        self.n_components = n_components
-        self.view_columns = view_columns
-        self.incomplete = incomplete
-        self.max_samples = max_samples
-        self.device = device
-        self.random_state = random_state
-        self.verbose = verbose
-        self.checkpoint_dir = checkpoint_dir
-        self.callback = callback
-
     def check_params(self) -> None:
         super().check_params()
         if not (self.instance_weight or self.class_weight):
             raise InputError("instance_weight and class_weight are both 0, which leaves no loss. Raise one.")
 
-    def _recipe(self, name: str, position: int) -> str:
-        recipe = super()._recipe(name, position)
-        own = dict(enumerate(self.encoders or ())).get(position)
-        return "none" if own is not None and recipe == "auto" else recipe
-
-    def _n_components(self, n_samples: int) -> int | None:
+    def preparation_for(self, name: str, position: int, n_samples: int) -> tuple[str, int | None]:
         """Keep few components of few samples: with many, the encoders can pair any two views by rote."""
-        return self.n_components and min(self.n_components, max(5, n_samples // _SAMPLES_PER_COMPONENT))
+        recipe, most = super().preparation_for(name, position, n_samples)
+        own = dict(enumerate(self.encoders or ())).get(position)
+        recipe = "none" if own is not None and recipe == "auto" else recipe
+        return recipe, most and min(most, max(5, n_samples // _SAMPLES_PER_COMPONENT))
 
     def _network(self, widths: list[int], n_clusters: int | None) -> nn.Module:
         given = [None] * len(widths) if self.encoders is None else self.encoders
@@ -220,7 +170,7 @@ class MORIRAN(PublishedMethod):
             raise InputError(f"{wanted}, but for 2 rows it gave {shape}. Change it, or code_width.")
         return encoder
 
-    def _phases(self, network: _Network, inputs: Inputs) -> list[Phase]:
+    def _phases(self, network: _Network, inputs: Prepared) -> list[Phase]:
         """Algorithm 1. A loss of weight 0 is left out together with its head."""
         levels = [
             (name, weight, head, loss)
@@ -258,20 +208,17 @@ class MORIRAN(PublishedMethod):
     def _class_loss(self, scores: Tensor) -> Tensor:
         return class_loss(scores, _pairs(scores.shape[1], self.asymmetric_class), self.temperature)
 
-    def _train(self, inputs: Inputs, in_order: Inputs) -> Checkpoints | None:
-        """Train, then even out z: the losses see it only through heads, and leave its scales to chance."""
-        checkpoints = super()._train(inputs, in_order)
+    def _finish(self, network: _Network, views: list[Tensor], n_clusters: int | None) -> None:
+        """Even out z: the losses see it only through heads, and leave its scales to chance."""
         if self.whitening:
-            network = cast(_Network, self.network_)
-            blocks = (view.split(self.batch_size) for view in inputs[:_WHITENING_ROWS].views)
+            blocks = (view[:_WHITENING_ROWS].split(self.batch_size) for view in views)
             with torch.no_grad():
                 fused = [network(network.gains(block))[:, 0] for block in zip(*blocks, strict=True)]
-            n_axes = max(1, (self.network_k_ or 1) - 1)  # as many as k groups span
+            n_axes = max(1, (n_clusters or 1) - 1)  # as many as k groups span
             network.whitening.fit(torch.cat(fused), n_axes, self.whitening)
-        return checkpoints
 
-    def _encode(self, network: _Network, inputs: Inputs) -> tuple[Tensor, list[Tensor]]:
-        fused, *codes = network(network.gains(inputs.views)).unbind(1)
+    def _encode(self, network: _Network, views: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
+        fused, *codes = network(network.gains(views)).unbind(1)
         return normalize(network.whitening(fused)), codes
 
     def _work(self, widths: list[int]) -> list[tuple[int, int]]:

@@ -1,50 +1,50 @@
 """NeighborFusion, the default method."""
 
-import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
-from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
-import torch
-from torch import Tensor, nn
+from scipy import linalg
 
-from viewfuse.clustering import Centres, cross_view_links, kmeans, prefer_islands, repair
+from viewfuse.data import Views
+from viewfuse.data.wording import quote
 from viewfuse.errors import InputError, unknown
-from viewfuse.estimator import Inputs, MultiViewClusterer, Rule, Snapshot, one_of, per_view, real, whole
-from viewfuse.insight import trust
-from viewfuse.insight.structure import Structure
-from viewfuse.nn import StackedEncoders, neighbor_loss
-from viewfuse.training import Phase, Record
+from viewfuse.evidence import weights
+from viewfuse.graph import TrainingSet
+from viewfuse.graph.kmeans import ranks_within
+from viewfuse.graph.links import normalised
+from viewfuse.methods.base import MultiViewClusterer
+from viewfuse.methods.settings import Rule, one_of, per_view, real, whole
+from viewfuse.model import Embed, State, network
+from viewfuse.prepare.columns import squared_lengths
 
-_NOISE = 0.3
-_VIEW_LOSS = 3.0  # above the fused loss, so that the codes favour what several views can see
-_STEPS = 250
-_EPOCHS = 5
-_MOST_COPIES = 5
+THRESHOLD = 0.3  # a hidden unit answers to rows that reach this far toward its anchor
+RIDGE = 1e-3  # added to the variances of a view's features, whose hidden and linear parts each sum to 1
+SHARPNESS = 2  # the power of its eigenvalue by which an axis is scaled
+ANCHOR_SIZE = 3  # neighbours in each anchor, so that no sample reaches the model file
+MOST_COPIES = 5  # of one row, which would otherwise be each other's only neighbours
+UNITS = 4
+
+_SOLVED = "it is solved directly, with no training. Leave the setting out."
 
 
 class NeighborFusion(MultiViewClusterer):
-    """Clusters samples by teaching every view to find the sample's neighbours in the joined views.
+    """Clusters samples by codes that agree across neighbours and across views.
 
-    It weighs the views without labels, takes samples that lack some of them, and copes with groups of very
-    different sizes. ``docs/neighborfusion.md`` describes the steps, and `MultiViewClusterer` the parameters
-    and attributes that all methods have.
+    Each view has one hidden layer, and the output layers are the solution of one eigenproblem: multi-view
+    canonical correlation along the neighbour graph. It weighs the views without labels, takes samples that
+    lack some of them, and copes with groups of very different sizes. ``docs/neighborfusion.md`` describes
+    the steps, and `MultiViewClusterer` the parameters that all methods have.
 
     Parameters
     ----------
     view_weights : "auto" or dict of str to float, default="auto"
         Weights by view name, in place of the measured ones. 0 leaves a view out, and one not named has 1.
-    hidden_width, code_width : int, default=128, 32
-        The sizes of each view's hidden layer and of the embedding.
-    temperature : float, default=0.3
-    epochs : int or "auto", default="auto"
-        "auto" is 5, or on smaller data as many as make 250 steps.
-    batch_size : int, default=128
-    learning_rate : float, default=0.025
-        The peak of one cycle.
-    max_samples : int or None, default=20_000
+    hidden_width : int or "auto", default="auto"
+        The size of each view's hidden layer. "auto" grows with the root of the number of samples, to 400.
+    code_width : int, default=32
+        The size of the embedding. It is at least 8 more than the number of clusters.
 
     Examples
     --------
@@ -57,169 +57,107 @@ class NeighborFusion(MultiViewClusterer):
     True
     """
 
-    _min_views: ClassVar[int] = 1
-    _takes_missing_views: ClassVar[bool] = True
-    _rules: ClassVar[dict[str, Rule]] = {
+    view_weights: str | Mapping[str, float] = "auto"
+    hidden_width: int | str = "auto"
+    code_width: int = 32
+
+    rules: ClassVar[dict[str, Rule]] = {
         "view_weights": one_of("auto") | per_view(real()),
-        "hidden_width": whole(1, 2**14),
+        "hidden_width": one_of("auto") | whole(1, 2**12),
         "code_width": whole(2, 2**12),
-        "temperature": real(above=True),
-        "epochs": one_of("auto") | whole(),
-        "batch_size": whole(2),
-        "learning_rate": real(above=True),
     }
+    removed: ClassVar[dict[str, str]] = dict.fromkeys(
+        ("epochs", "batch_size", "learning_rate", "temperature", "callback", "checkpoint_dir"), _SOLVED
+    )
 
-    def __init__(
-        self,
-        n_clusters: int | str = "auto",
-        *,
-        k_range: tuple[int, int] | None = None,
-        view_weights: str | Mapping[str, float] = "auto",
-        hidden_width: int = 128,
-        code_width: int = 32,
-        temperature: float = 0.3,
-        epochs: int | str = "auto",
-        batch_size: int = 128,
-        learning_rate: float = 0.025,
-        preparation: str | Mapping[str, str] = "auto",
-        n_components: int | None = 50,
-        view_columns: Mapping[str, Any] | None = None,
-        max_samples: int | None = 20_000,
-        device: str = "auto",
-        random_state: int | np.random.RandomState | None = None,
-        verbose: bool = False,
-        checkpoint_dir: str | Path | None = None,
-        callback: Callable[[Record, Snapshot], None] | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.k_range = k_range
-        self.view_weights = view_weights
-        self.hidden_width = hidden_width
-        self.code_width = code_width
-        self.temperature = temperature
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.preparation = preparation
-        self.n_components = n_components
-        self.view_columns = view_columns
-        self.max_samples = max_samples
-        self.device = device
-        self.random_state = random_state
-        self.verbose = verbose
-        self.checkpoint_dir = checkpoint_dir
-        self.callback = callback
-
-    def _weigh(self, inputs: Inputs, n_clusters: int | None) -> tuple[dict[str, float], list[str]]:
+    def weigh(self, data: TrainingSet, views: Views) -> tuple[dict[str, float], list[str]]:
+        names = data.views.names
         if not isinstance(self.view_weights, str):
-            for name in self.view_weights.keys() - set(inputs.names):
-                raise unknown("view", name, inputs.names)
-            given = {name: float(self.view_weights.get(name, 1)) for name in inputs.names}
+            for name in self.view_weights.keys() - set(names):
+                raise unknown("view", name, names)
+            given = {name: float(self.view_weights.get(name, 1)) for name in names}
             if not (total := sum(given.values())):
                 raise InputError("view_weights leaves out every view. Give at least one a weight above 0.")
             return {name: weight / total for name, weight in given.items()}, []
-        varies = {name: float(array.any()) for name, array in zip(inputs.names, inputs.arrays, strict=True)}
+        varies = {name: float(array.any()) for name, array in zip(names, data.views.arrays, strict=True)}
         if not any(varies.values()):
             raise InputError(
                 "Every sample has the same values in every view, so there is nothing to cluster."
             )
-        warnings = [
-            f'View "{name}" is the same for every sample, so it was left out.'
-            for name in varies
-            if not varies[name]
-        ]
-        inputs = self._informative(inputs.weighted(varies))
+        assert data.rows is not None
+        found, notices = weights.weigh(data.views.weighted(varies), views, data.rows, data.n_clusters)
+        flat = [name for name in names if not varies[name]]
+        notices += [f"View {quote(name)} is the same for every sample, so it was left out." for name in flat]
+        return dict.fromkeys(names, 0.0) | found, notices
 
-        def structure(positions: list[int]) -> Structure:
-            return self._structure(
-                inputs.weighted({name: float(at in positions) for at, name in enumerate(inputs.names)})
+    def select(self, data: TrainingSet) -> TrainingSet:
+        joined = data.views.joined
+        marks = np.einsum("ij,j->i", joined.round(5), np.random.default_rng(0).random(joined.shape[1]))
+        kept = ranks_within(np.unique(marks, return_inverse=True)[1]) < MOST_COPIES
+        return data if kept.all() else data[kept]
+
+    def learn(self, data: TrainingSet) -> State:
+        views, k = data.views, data.n_clusters or 0
+        width = self.hidden_width
+        if isinstance(width, str):
+            width = int(
+                min(
+                    max(min(UNITS * len(data) ** 0.5, 400, 1000 / len(views.names)), 2 * k), len(data) / 2 + 1
+                )
             )
+        layers = [
+            _Layer(x, has, data.neighbors, width)
+            for x, has in zip(views.standard, views.present.T, strict=True)
+        ]
+        roots = np.sqrt(views.weights / views.weights.sum()).astype(np.float32)
+        white = np.hstack([layer.white * root for layer, root in zip(layers, roots, strict=True)])
+        axes = _smoothest(white, normalised(data.graph) @ white, max(self.code_width, k + 8))
 
-        weights, doubts = trust.weigh(
-            inputs.names, trust.agreement(inputs.arrays, inputs.has), structure, n_clusters
+        state = {"unit_codes": np.zeros(1, np.uint8)}
+        parts = np.split(axes, np.cumsum([layer.white.shape[1] for layer in layers])[:-1])
+        for v, (layer, part, root) in enumerate(zip(layers, parts, roots, strict=True)):
+            state |= {f"{v}/{name}": array for name, array in layer.ending_in(part / root).items()}
+        return state
+
+    def embedder(self, state: State, widths: list[int], n_clusters: int | None) -> Embed:
+        return partial(network.embed, state)
+
+
+class _Layer:
+    """A view's hidden layer, with the view itself beside it, and those features whitened."""
+
+    def __init__(self, view: np.ndarray, has: np.ndarray, neighbors: np.ndarray, width: int) -> None:
+        rows = np.flatnonzero(has)[:width]
+        anchors = (view[rows] + view[neighbors[rows, : ANCHOR_SIZE - 1]].sum(axis=1)) / np.float32(
+            ANCHOR_SIZE
         )
-        return dict.fromkeys(varies, 0.0) | dict(
-            zip(inputs.names, weights.tolist(), strict=True)
-        ), warnings + doubts
+        anchors = anchors[has[neighbors[rows, : ANCHOR_SIZE - 1]].any(axis=1)]
+        self.hidden, self.bias = np.ascontiguousarray(anchors.T), -THRESHOLD * squared_lengths(anchors)
+        features = np.hstack([view, network.hidden_layer(view, self.hidden, self.bias)])
+        count = np.float32(max(1, has.sum()))
+        self.mean = features.sum(axis=0) / count
+        features -= self.mean
+        features[~has] = 0
+        covariance = (features.T @ features / count).astype(float)
+        ridge = np.full(len(covariance), RIDGE * (covariance.diagonal()[view.shape[1] :].sum() or 1))
+        ridge[: view.shape[1]] = RIDGE
+        root = linalg.cholesky(covariance + np.diag(ridge), check_finite=False)
+        self.whitening = linalg.lapack.dtrtri(root)[0].astype(np.float32)
+        self.white = features @ self.whitening
 
-    def _informative(self, inputs: Inputs) -> Inputs:
-        """Drop samples without a trusted view, and copies so many that they'd be their only neighbours."""
-        rng = np.random.default_rng(0)
-        marks = sum(
-            np.einsum("ij,j->i", array.round(5), rng.random(array.shape[1])) for array in inputs.arrays
-        )
-        order = np.argsort(marks, kind="stable")
-        ranked = np.asarray(marks)[order]
-        keep = inputs.has.sum(axis=1) > 0
-        keep[order[_MOST_COPIES:][ranked[_MOST_COPIES:] == ranked[:-_MOST_COPIES]]] = False
-        return inputs if keep.all() else inputs[keep]
-
-    def _network(self, widths: list[int], n_clusters: int | None) -> nn.Module:
-        return StackedEncoders(widths, self.hidden_width, self.code_width)
-
-    def _phases(self, network: StackedEncoders, inputs: Inputs) -> list[Phase]:
-        network.adapt(inputs.views, inputs.present)
-        stacked, weights = network.stack(inputs.views), _weights(inputs)
-        noise = _NOISE * stacked.any(dim=0)  # none on the padding
-        neighbors = torch.as_tensor(inputs.neighbors, device=inputs.device)
-
-        def draw(rows: Tensor, generator: torch.Generator) -> list[Tensor]:
-            """Pair each sample with the end of a random walk of one or two steps, and add noise to both."""
-            count = neighbors.shape[1]
-            first, second = torch.randint(2 * count, (2, len(rows)), generator=generator, device=rows.device)
-            near = neighbors[rows, first % count]
-            partners = torch.where(first < count, near, neighbors[near, second % count])
-            pairs = torch.stack([rows, partners], dim=1).flatten()
-            batch = stacked.index_select(0, pairs)
-            batch.addcmul_(torch.randn(batch.shape, generator=generator, device=rows.device), noise)
-            return [batch.unflatten(0, (-1, 2)), weights.index_select(0, pairs).unflatten(0, (-1, 2))]
-
-        def forward(pairs: Tensor, shares: Tensor) -> list[Tensor]:
-            fused, codes = network(pairs.flatten(0, 1), shares.flatten(0, 1))
-            own, partners = fused.unflatten(0, (-1, 2)).unbind(dim=1)
-            return [own, codes[:, ::2].transpose(0, 1), shares[:, 0], partners]
-
-        def loss(fused: Tensor, codes: Tensor, shares: Tensor, partners: Tensor) -> dict[str, Tensor]:
-            of_fused, of_views = neighbor_loss(fused, codes, shares, partners, self.temperature)
-            return {"fused": of_fused, "views": _VIEW_LOSS * of_views}
-
-        steps = np.clip(len(inputs), 60, _STEPS)
-        epochs = max(_EPOCHS, math.ceil(steps / max(1, len(inputs) // self.batch_size)))
-        phase = Phase(
-            name="training",
-            epochs=epochs if isinstance(self.epochs, str) else self.epochs,
-            trained=[network],
-            draw=draw,
-            forward=forward,
-            loss=loss,
-            batch_size=self.batch_size,
-            learning_rate=self.learning_rate,
-            weight_decay=0.01,
-            one_cycle=True,
-        )
-        return [phase]
-
-    def _encode(self, network: StackedEncoders, inputs: Inputs) -> tuple[Tensor, list[Tensor]]:
-        fused, codes = network(network.stack(inputs.views), _weights(inputs))
-        return fused, list(codes * inputs.present.T[:, :, None])
-
-    def _partition(
-        self, inputs: Inputs, embedding: np.ndarray, codes: list[np.ndarray], k: int, seed: int
-    ) -> Centres:
-        some = embedding[: max(6000, 50 * k)]
-        starts = int(np.clip(150_000 // (len(some) * k**0.5 + 20 * k**1.5), 2, 10))
-        labels = kmeans(some, k, seed, starts).predict(embedding)
-        across = cross_view_links(codes, inputs.has, inputs.neighbors.shape[1], inputs.device)
-        labels = repair(labels, embedding, inputs.graph, across)
-        labels = prefer_islands(
-            labels,
-            embedding,
-            inputs.graph,
-            partial(self._is_one_cloud, inputs),
-            seed,
-        )
-        return Centres.covering(embedding, labels)
+    def ending_in(self, axes: np.ndarray) -> State:
+        """Return the layers that take the view to these combinations of its whitened features."""
+        output, width = self.whitening @ axes, len(self.hidden)
+        layers = {"linear": output[:width], "output": output[width:], "output_bias": -self.mean @ output}
+        return {"hidden": self.hidden, "hidden_bias": self.bias, **layers}
 
 
-def _weights(inputs: Inputs) -> Tensor:
-    return inputs.present * torch.tensor(inputs.weights, dtype=torch.float32, device=inputs.device)
+def _smoothest(white: np.ndarray, of_neighbors: np.ndarray, n_axes: int) -> np.ndarray:
+    """Return the combinations of features that agree most with the neighbours', scaled by how much."""
+    size = white.shape[1]
+    wanted = (max(0, size - n_axes), size - 1)
+    values, vectors = linalg.eigh(white.T @ of_neighbors, subset_by_index=wanted, check_finite=False)
+    scales = (np.maximum(values, 0) / (np.abs(values).max() or 1)) ** SHARPNESS
+    axes = np.zeros((size, n_axes), np.float32)
+    axes[:, : len(values)] = (vectors * scales)[:, ::-1]
+    return axes

@@ -7,7 +7,9 @@ from typing import Any, ClassVar, Self
 import torch
 from torch import Tensor, nn
 
-from viewfuse.estimator import Inputs, MultiViewClusterer, Rule, flag, optional, real, sequence_of, whole
+from viewfuse.methods.settings import Rule, flag, optional, real, sequence_of, whole
+from viewfuse.methods.trained import TrainedMethod, on_device
+from viewfuse.prepare import Prepared
 from viewfuse.training import Phase, pick_device
 
 # Multiply-adds a second that one thread sustains over a whole training step, as measured on an AVX2 core.
@@ -32,11 +34,12 @@ class Gains(nn.Module):
         return [view * factor for view, factor in zip(views, self.factors, strict=True)]
 
 
-class PublishedMethod(MultiViewClusterer):
+class PublishedMethod(TrainedMethod):
     """Base of the methods whose defaults are those of a paper."""
 
     _compact: ClassVar[dict[str, Any]]
-    _rules: ClassVar[dict[str, Rule]] = {
+    rules: ClassVar[dict[str, Rule]] = {
+        **TrainedMethod.rules,
         "hidden_widths": sequence_of(whole(1, 2**15)),
         "code_width": whole(2, 2**13),
         "temperature": real(above=True),
@@ -47,10 +50,10 @@ class PublishedMethod(MultiViewClusterer):
         "mixed_precision": flag,
     }
 
-    max_steps: int | None
-    batch_size: int
-    learning_rate: float
-    mixed_precision: bool
+    max_steps: int | None = None
+    batch_size: int = 256
+    learning_rate: float = 1e-3
+    mixed_precision: bool = True
 
     @classmethod
     def compact(cls, n_clusters: int | str = "auto", **params: Any) -> Self:
@@ -81,15 +84,16 @@ class PublishedMethod(MultiViewClusterer):
             return wanted
         return min(wanted, -(-self.max_steps // max(1, n_samples // self.batch_size)))
 
-    def _phase(self, name: str, epochs: int, inputs: Inputs, gains: Gains, **parts: Any) -> Phase:
+    def _phase(self, name: str, epochs: int, inputs: Prepared, gains: Gains, **parts: Any) -> Phase:
         """Describe a phase whose batches have a mean square of 1 in each view, unless taken as given."""
-        for factor, view_name, view in zip(gains.factors, inputs.names, inputs.views, strict=True):
-            if self.preparation_[view_name].recipe != "none":
+        views = on_device(inputs, gains.factors.device)
+        for factor, step, view in zip(gains.factors, inputs.preparations.values(), views, strict=True):
+            if step.recipe != "none":
                 factor.copy_(view.square().mean().rsqrt().nan_to_num(nan=1, posinf=1))
         return Phase(
             name=name,
             epochs=self._epochs(epochs, len(inputs)),
-            draw=lambda rows, generator: gains(inputs.draw(rows, generator)),
+            draw=lambda rows, generator: gains([view[rows] for view in views]),
             batch_size=self.batch_size,
             learning_rate=self.learning_rate,
             mixed_precision=self.mixed_precision,

@@ -1,7 +1,6 @@
 """THCRL: Trusted Hierarchical Contrastive Representation Learning for Multi-View Clustering."""
 
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import torch
@@ -9,10 +8,11 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from viewfuse.errors import InputError
-from viewfuse.estimator import Inputs, Rule, Snapshot, one_of, real, whole
 from viewfuse.methods.published import Gains, PublishedMethod, n_weights
+from viewfuse.methods.settings import Rule, one_of, real, whole
 from viewfuse.nn import DSHF, Dropout, akcl_loss, average_neighbor_graph, mlp, reconstruction_loss
-from viewfuse.training import Phase, Record
+from viewfuse.prepare import Prepared
+from viewfuse.training import Phase
 
 # Eq. 3 is a sum that would swamp Eq. 22. A plain mean is too weak the other way: over thousands of steps the
 # encoders then pair each sample's views by rote, and the clusters dissolve.
@@ -99,6 +99,20 @@ class THCRL(PublishedMethod):
     (40, 128)
     """
 
+    hidden_widths: Sequence[int] = (500, 500, 2000)
+    code_width: int = 512
+    embedding_width: int = 128
+    fusion: str = "dshf"
+    channels: int = 2
+    depth: int = 4
+    dropout: float = 0.1
+    n_neighbors: int = 10
+    temperature: float = 0.5
+    akcl_weight: float = 1.0
+    pretrain_epochs: int = 200
+    epochs: int = 200
+    learning_rate: float = 3e-4
+
     _compact: ClassVar[dict[str, Any]] = {
         "hidden_widths": (192, 192),
         "code_width": 64,
@@ -107,8 +121,8 @@ class THCRL(PublishedMethod):
         "max_steps": 800,
         "learning_rate": 2e-3,
     }
-    _rules: ClassVar[dict[str, Rule]] = {
-        **PublishedMethod._rules,
+    rules: ClassVar[dict[str, Rule]] = {
+        **PublishedMethod.rules,
         "embedding_width": whole(2, 2**13),
         "fusion": one_of("dshf", "concat"),
         "channels": whole(1, 128),
@@ -118,67 +132,6 @@ class THCRL(PublishedMethod):
         "akcl_weight": real(),
         "pretrain_epochs": whole(0),
     }
-
-    def __init__(
-        self,
-        n_clusters: int | str = "auto",
-        *,
-        hidden_widths: Sequence[int] = (500, 500, 2000),
-        code_width: int = 512,
-        embedding_width: int = 128,
-        fusion: str = "dshf",
-        channels: int = 2,
-        depth: int = 4,
-        dropout: float = 0.1,
-        n_neighbors: int = 10,
-        temperature: float = 0.5,
-        akcl_weight: float = 1.0,
-        pretrain_epochs: int = 200,
-        epochs: int = 200,
-        max_steps: int | None = None,
-        batch_size: int = 256,
-        learning_rate: float = 3e-4,
-        mixed_precision: bool = True,
-        k_range: tuple[int, int] | None = None,
-        preparation: Any = "auto",
-        n_components: int | None = 50,
-        view_columns: Any = None,
-        incomplete: str = "refuse",
-        max_samples: int | None = None,
-        device: str = "auto",
-        random_state: Any = None,
-        verbose: bool = False,
-        checkpoint_dir: str | Path | None = None,
-        callback: Callable[[Record, Snapshot], None] | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.hidden_widths = hidden_widths
-        self.code_width = code_width
-        self.embedding_width = embedding_width
-        self.fusion = fusion
-        self.channels = channels
-        self.depth = depth
-        self.dropout = dropout
-        self.n_neighbors = n_neighbors
-        self.temperature = temperature
-        self.akcl_weight = akcl_weight
-        self.pretrain_epochs = pretrain_epochs
-        self.epochs = epochs
-        self.max_steps = max_steps
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.mixed_precision = mixed_precision
-        self.k_range = k_range
-        self.preparation = preparation
-        self.n_components = n_components
-        self.view_columns = view_columns
-        self.incomplete = incomplete
-        self.max_samples = max_samples
-        self.device = device
-        self.random_state = random_state
-        self.verbose = verbose
-        self.checkpoint_dir = checkpoint_dir
-        self.callback = callback
 
     def check_params(self) -> None:
         super().check_params()
@@ -191,7 +144,7 @@ class THCRL(PublishedMethod):
     def _network(self, widths: list[int], n_clusters: int | None) -> nn.Module:
         return _Network(self, widths)
 
-    def _phases(self, network: _Network, inputs: Inputs) -> list[Phase]:
+    def _phases(self, network: _Network, inputs: Prepared) -> list[Phase]:
         autoencoders = {
             "trained": [network.encoders, network.decoders],
             "forward": network.autoencode,
@@ -215,8 +168,8 @@ class THCRL(PublishedMethod):
         akcl = akcl_loss(fused, heads, average_neighbor_graph(codes, self.n_neighbors), self.temperature)
         return {**self._reconstruction(*both), "akcl": self.akcl_weight * akcl}
 
-    def _encode(self, network: _Network, inputs: Inputs) -> tuple[Tensor, list[Tensor]]:
-        codes = network.encode(network.gains(inputs.views))
+    def _encode(self, network: _Network, views: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
+        codes = network.encode(network.gains(views))
         if not self.akcl_weight:
             return torch.cat(codes, dim=1), codes
         return normalize(network.fuse(torch.stack(codes, dim=1))), codes

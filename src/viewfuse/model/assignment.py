@@ -1,10 +1,11 @@
-"""What a fitted model says about a set of samples."""
+"""What a model says about a set of samples."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
-import pandas as pd
+
+from viewfuse.data.ids import as_text
 
 
 @dataclass(frozen=True)
@@ -14,14 +15,21 @@ class Assignment:
     Attributes
     ----------
     labels : ndarray of shape (n_samples,)
-        Clusters from 0, largest first. A sample that ``incomplete="drop"`` left out has -1.
+        Clusters from 0, largest first. A sample that cannot be placed has -1, and a flag that says why.
     confidence : ndarray of shape (n_samples,)
-        The chance that a close neighbour of the sample is in the same cluster.
+        The chance that a close neighbour of the sample, in the views that it has, is in the same cluster.
     flags : ndarray of str, shape (n_samples,)
         Why a sample's cluster deserves doubt, or "".
     embedding : ndarray of shape (n_samples, n_dimensions)
     notices : list of str
         Remarks on the input as a whole.
+    levels : ndarray of shape (n_samples, n_levels)
+        Nested clusterings, coarse to fine. One of them is ``labels``.
+    level_sizes : tuple of int
+        The number of clusters at each level.
+    cluster_names : list of str or None
+    ids : ndarray or range
+        `sample_ids`, before row numbers are made text.
     """
 
     labels: np.ndarray
@@ -29,29 +37,19 @@ class Assignment:
     flags: np.ndarray
     embedding: np.ndarray
     notices: list[str]
+    levels: np.ndarray
+    level_sizes: tuple[int, ...]
+    cluster_names: list[str] | None
+    ids: np.ndarray = field(repr=False)
 
+    @cached_property
+    def sample_ids(self) -> np.ndarray:
+        """The samples' IDs, as ``str``."""
+        return self.ids if self.ids.dtype == object else as_text(self.ids)
 
-@dataclass(frozen=True)
-class Diagnosis:
-    """How far a clustering can be believed.
-
-    Attributes
-    ----------
-    structure : {"clear", "weak", "none"}
-        Whether the data hold groups at all.
-    explanation : str
-        The verdict in plain words.
-    separation, null_separation : float
-        How well the data fall apart into groups, and how well data of the same shape without groups do.
-    stability : ndarray of shape (n_clusters,)
-        From 0 to 1: how nearly each cluster comes back when resamples are clustered.
-    view_separation : DataFrame of shape (n_clusters, n_views)
-        The AUC with which each view alone tells each cluster from the rest; 0.5 is chance.
-    """
-
-    structure: Literal["clear", "weak", "none"]
-    explanation: str
-    separation: float
-    null_separation: float
-    stability: np.ndarray
-    view_separation: pd.DataFrame
+    @property
+    def names(self) -> np.ndarray | None:
+        """The name of each sample's cluster, "" where it has none. None if the clusters have no names."""
+        return (
+            None if self.cluster_names is None else np.array([*self.cluster_names, ""], object)[self.labels]
+        )

@@ -1,6 +1,6 @@
-"""The blocks and losses of the three methods, usable in any torch program.
+"""The blocks and losses of THCRL and MORI-RAN, usable in any torch program.
 
-Losses are pure functions of tensors. Those of the papers compute in at least float32 under autocast.
+Losses are pure functions of tensors. They compute in at least float32 under autocast.
 None waits for the device.
 """
 
@@ -12,7 +12,6 @@ from viewfuse.nn.layers import Dropout, Linear, mlp
 from viewfuse.nn.precision import full_precision
 from viewfuse.nn.reconstruction import reconstruction_loss
 from viewfuse.nn.residual_fusion import ResidualFusion
-from viewfuse.nn.stacked import StackedEncoders, neighbor_loss
 from viewfuse.nn.whitening import Whitening
 
 __all__ = [
@@ -23,7 +22,6 @@ __all__ = [
     "RCBlock",
     "ResidualFusion",
     "SoftAssignment",
-    "StackedEncoders",
     "Whitening",
     "akcl_loss",
     "average_neighbor_graph",
@@ -32,7 +30,12 @@ __all__ = [
     "full_precision",
     "instance_loss",
     "mlp",
-    "neighbor_loss",
     "reconstruction_loss",
     "sinkhorn",
 ]
+
+
+def __getattr__(name: str) -> None:
+    gone = name in ("StackedEncoders", "neighbor_loss")
+    why = ": NeighborFusion is solved directly and no longer trained, so it was removed" if gone else ""
+    raise (ImportError if gone else AttributeError)(f"module {__name__!r} has no attribute {name!r}{why}")

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from viewfuse.estimator import MultiViewClusterer
+    from viewfuse.methods.base import MultiViewClusterer
 
 
 _LIBRARIES = ("viewfuse", "torch", "numpy", "scipy", "sklearn", "pandas")

@@ -1,0 +1,66 @@
+"""Cutting an embedding into a given number of clusters."""
+
+import warnings
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from viewfuse.clustering.tree import Tree
+from viewfuse.graph.kmeans import costs, kmeans, means, membership, renumbered
+from viewfuse.graph.links import normalised
+from viewfuse.prepare.columns import unit_rows
+from viewfuse.threads import one_thread
+
+SMOOTHING = 2  # steps over the graph
+POLISH = 3  # rounds of k-means at the end
+CELLS = 2
+
+
+def smoothed(embedding: np.ndarray, graph: sparse.csr_array) -> np.ndarray:
+    """Return each sample's embedding averaged with its neighbours', at unit length."""
+    step = normalised(graph)
+    for _ in range(SMOOTHING):
+        embedding = step @ embedding + 1e-3 * embedding
+    return unit_rows(embedding)
+
+
+def pieces(points: np.ndarray, graph: sparse.csr_array, n_cells: int, rng: np.random.Generator) -> np.ndarray:
+    """Cut the samples into k-means cells, and those where the graph falls apart."""
+    cells = kmeans(points, min(n_cells, len(points)), rng)
+    components = connected_components(graph, directed=False)[1]
+    if components.max() > 10 * n_cells:
+        return cells
+    return np.unique(components * n_cells + cells, return_inverse=True)[1]
+
+
+def partition(points: np.ndarray, graph: sparse.csr_array, k: int, rng: np.random.Generator) -> np.ndarray:
+    """Return up to ``k`` clusters of any size and shape: cut the samples finely, join the pieces, and polish.
+
+    The rows must be in random order.
+    """
+    parts = pieces(points, graph, int(CELLS * k) + 10, rng)
+    return polished(Tree.of(parts, points, graph).cut(k)[parts], points, graph)
+
+
+def polished(labels: np.ndarray, points: np.ndarray, graph: sparse.csr_array) -> np.ndarray:
+    """Move each sample to the nearest mean among the clusters that it is linked to, while none empties."""
+    for _ in range(POLISH):
+        is_open = (membership(labels) @ graph).toarray().T > 0
+        is_open[np.arange(len(labels)), labels] = True
+        moved = np.where(is_open, costs(points, means(points, labels)), np.inf).argmin(axis=1)
+        if renumbered(moved).max() < labels.max() or np.array_equal(moved, labels):
+            break
+        labels = moved
+    return labels
+
+
+def plain_kmeans(points: np.ndarray, k: int, seed: int) -> np.ndarray:
+    """Return the best of ten runs of scikit-learn's k-means, the same on any number of threads."""
+    from sklearn.cluster import KMeans
+    from sklearn.exceptions import ConvergenceWarning
+
+    # scikit-learn adds up its threads' parts in the order in which they finish.
+    with one_thread("openmp"), warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        return renumbered(KMeans(k, n_init=10, random_state=seed).fit_predict(points))

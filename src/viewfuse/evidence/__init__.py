@@ -1,0 +1,1 @@
+"""How far to trust a result: the views' weights, the number of clusters, the verdict and stability."""

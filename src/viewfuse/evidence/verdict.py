@@ -1,0 +1,198 @@
+"""Whether samples fall into groups at all, judged on the input and never on a learned embedding.
+
+The data are compared with draws from a null distribution: a Gaussian copula that keeps the correlations, the
+gaps and each column's distribution, with its levels, zeros and skew, but with one peak. Each draw is prepared
+as the data are. Groups are clear only if the density also dips between them, which a curve's does not.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy import linalg, special
+from scipy.sparse.csgraph import minimum_spanning_tree
+
+from viewfuse.data import Views
+from viewfuse.graph import adjacency, nearest
+from viewfuse.graph.kmeans import kmeans, means
+from viewfuse.graph.links import completed, normalised
+from viewfuse.prepare import Preparation, Prepared
+from viewfuse.prepare import columns as ops
+from viewfuse.prepare.recipes import FEW_LEVELS
+
+SAMPLE_SIZE = 800
+MOST_COLUMNS = 600  # of a view, those that vary most
+CLEAR, WEAK = 2.0, 1.45  # separations
+SPLIT = 3.0  # standard deviations of the null
+DIP = 0.5  # the density between two groups, against the lower of their peaks
+TOO_FEW = 50  # samples, among which only very distinct groups show
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The tests of structure.
+
+    Attributes
+    ----------
+    separation : float
+        The largest factor by which the neighbour graph parts into 2, 3, ... pieces more easily than the
+        null's do, by the eigenvalues of its Laplacian.
+    chance : float
+        The largest such factor that one draw of the null has against the others.
+    split : float
+        By how many standard deviations the best split in two explains more variance than in the null.
+    dip : float
+        The density in the deepest valley that parts the samples, against the peaks beside it.
+    """
+
+    separation: float
+    chance: float
+    split: float
+    dip: float
+    n_samples: int
+
+    @property
+    def word(self) -> Literal["clear", "weak", "none"]:
+        """The verdict."""
+        parts_easily = self.separation >= max(WEAK, self.chance**1.3)
+        if not (parts_easily or self.split >= SPLIT):
+            return "none"
+        return "clear" if self.dip < DIP and parts_easily else "weak"
+
+    @property
+    def explanation(self) -> str:
+        """The verdict in plain words."""
+        if self.word == "none" and self.n_samples < TOO_FEW:
+            return (
+                f"There are too few samples to tell whether they form groups. Among {self.n_samples}, only "
+                "very distinct groups would show."
+            )
+        return {
+            "clear": "The samples fall into clear groups, with few samples in between.",
+            "weak": "There are signs of groups, but they overlap or shade into each other. Random data of "
+            "the same kind divide less well.",
+            "none": "There is no sign of separate groups: random data of the same kind divide as well. So "
+            "the clusters may be arbitrary slices of one population.",
+        }[self.word]
+
+
+def judge(
+    views: Views, preparations: Mapping[str, Preparation], weights: Mapping[str, float], seed: int
+) -> Verdict:
+    """Compare up to about `SAMPLE_SIZE` samples, each with one of the weighted views, with the null."""
+    if len(views) < 8:
+        return Verdict(1.0, 1.0, 0.0, 1.0, len(views))
+    rng = np.random.default_rng(seed)
+    tables = {name: _table(views, name, step) for name, step in preparations.items()}
+    settings = {
+        name: (step.recipe, None if step.axes is None else step.width) for name, step in preparations.items()
+    }
+
+    def joined(matrices: Mapping[str, np.ndarray]) -> np.ndarray:
+        return completed(Prepared.fit(Views(matrices), settings).weighted(weights))
+
+    copulas = {name: _Copula(table) for name, table in tables.items()}
+    real, draws = joined(tables), []
+    for _ in range(int(np.clip(4000 // len(views), 5, 24))):
+        turn = rng.standard_normal((len(views), len(views)), dtype=np.float32)
+        draws.append(joined({name: copula.draw(turn) for name, copula in copulas.items()}))
+    cuts, *null_cuts = (np.log(cut_costs(points)) for points in (real, *draws))
+    split, *null_splits = (_best_split(points) for points in (real, *draws))
+    usual = np.mean(null_cuts, axis=0)
+    return Verdict(
+        separation=float(np.exp(np.max(usual - cuts, initial=0))),
+        chance=float(np.exp(np.max(usual - null_cuts) * len(draws) / (len(draws) - 1))),
+        split=float((split - np.mean(null_splits)) / (np.std(null_splits, ddof=1) + 0.005)),
+        dip=min(
+            _deepest_valley(real, kmeans(real, k, rng)) for k in (2, 3, 5, 8, 13, 21) if k <= len(real) / 3
+        ),
+        n_samples=len(views),
+    )
+
+
+def cut_costs(points: np.ndarray, most: int = 40) -> np.ndarray:
+    """Return how hard the neighbour graph is to cut into 2, 3, ... pieces.
+
+    These are its Laplacian's eigenvalues, raised by what a stray sample would add.
+    """
+    n_points = len(points)
+    graph = normalised(adjacency(nearest(points, int(np.clip(n_points // 6, 2, 10)))[1])).toarray()
+    count = int(np.clip(n_points // 4, 1, most))
+    top = linalg.eigvalsh(graph, subset_by_index=(n_points - count - 1, n_points - 2), check_finite=False)
+    return np.maximum(1 - top[::-1], 0) + 2 / n_points
+
+
+def _table(views: Views, name: str, step: Preparation) -> np.ndarray:
+    """Return the raw columns of a view that count most, with NaN where a sample lacks it."""
+    matrix, has = views.matrices[name], views.present[:, views.names.index(name)]
+    columns = step.columns if len(step.columns) else np.arange(1)
+    if len(columns) > MOST_COLUMNS:
+        weighted = step.weighted(matrix[has])
+        variances = ops.means(ops.apply(np.square, weighted)) - ops.means(weighted) ** 2
+        columns = np.sort(columns[np.argsort(-variances)[:MOST_COLUMNS]])
+    return np.where(has[:, None], ops.as_floats(matrix[:, columns], keep_sparse=False), np.nan)
+
+
+class _Copula:
+    """The null distribution of one view."""
+
+    def __init__(self, table: np.ndarray) -> None:
+        self.gaps = np.isnan(table.T)
+        ranked = np.sort(table.T)
+        self.scores, self.values = np.zeros(ranked.shape, np.float32), ranked
+        for column, gaps, values, scores in zip(table.T, self.gaps, ranked, self.scores, strict=True):
+            if len(known := values[: np.count_nonzero(~gaps)]):
+                ranks = (known.searchsorted(column[~gaps]) + known.searchsorted(column[~gaps], "right")) / 2
+                scores[~gaps] = (normal := special.ndtri(ranks / len(known))) - normal.mean()
+                if np.count_nonzero(np.diff(known)) >= FEW_LEVELS:
+                    known[:] = _one_peak(known)
+
+    def draw(self, turn: np.ndarray) -> np.ndarray:
+        """Return a table of random mixtures of the samples' normal scores, mapped to the values."""
+        order = np.where(self.gaps, np.inf, self.scores @ turn).argsort()
+        drawn = np.empty_like(self.values)
+        np.put_along_axis(drawn, order, self.values, axis=1)
+        return drawn.T
+
+
+def _one_peak(ranked: np.ndarray) -> np.ndarray:
+    """Rearrange the steps between quantiles so that they fall and then rise, as those of one peak do."""
+    knots = np.unique(np.r_[0, np.linspace(1, len(ranked) - 2, 13).astype(int), len(ranked) - 1])
+    widths, steps = np.diff(knots), np.diff(ranked[knots])
+    slopes = steps / widths
+    peak = slopes.argmin()
+    order = np.r_[np.argsort(-slopes[:peak]), peak + np.argsort(slopes[peak:])]
+    return np.interp(
+        np.arange(len(ranked)), np.r_[0, widths[order].cumsum()], ranked[0] + np.r_[0, steps[order].cumsum()]
+    )
+
+
+def _best_split(points: np.ndarray) -> float:
+    """Return the share of the variance on ten principal axes that the best split in two explains."""
+    centred = points - points.mean(axis=0)
+    scores = centred @ linalg.eigh(centred.T @ centred, check_finite=False)[1][:, -10:]
+    sides = np.sign(scores[:, -3:])
+    for _ in range(8):
+        shares = np.clip((sides > 0).mean(axis=0), 1e-6, 1 - 1e-6)
+        upper = scores.T @ (sides > 0) / len(scores)
+        high, low = upper / shares, -upper / (1 - shares)
+        sides = scores @ (high - low) - (np.square(high) - np.square(low)).sum(axis=0) / 2
+    explained = np.square(upper).sum(axis=0) / (shares * (1 - shares))
+    return float(explained.max() / (np.square(scores).sum() / len(scores) + 1e-20))
+
+
+def _deepest_valley(points: np.ndarray, cells: np.ndarray) -> float:
+    """Return the least density that must be crossed to get from every cell to every other."""
+    centres, k = means(points, cells), cells.max() + 1
+    along = [points[cells == cell] @ centres.T for cell in range(k)]
+    density = np.zeros((k, k))
+    for a, b in zip(*np.triu_indices(k, 1), strict=True):
+        one, other = (x[:, b] - x[:, a] for x in (along[a], along[b]))
+        low, high = one.mean(), other.mean()
+        places = (np.r_[one, other] - low) / (high - low + 1e-12)
+        counts = (np.abs(places[:, None] - np.linspace(0, 1, 9)) < 1 / 6).sum(axis=0)
+        valley = counts[1:-1].min()
+        # The valley's count is taken at the upper end of what chance allows.
+        density[a, b] = (valley + 1 + valley**0.5) / max(min(counts[:4].max(), counts[-4:].max()), 1)
+    return float(-minimum_spanning_tree(-density).data.max()) if k > 1 else 1.0

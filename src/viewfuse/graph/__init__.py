@@ -1,0 +1,7 @@
+"""Nearest neighbours, and the graph that they make of the samples, within and across batches."""
+
+from viewfuse.graph.links import adjacency, between
+from viewfuse.graph.neighbors import nearest, search
+from viewfuse.graph.training_set import TrainingSet
+
+__all__ = ["TrainingSet", "adjacency", "between", "nearest", "search"]

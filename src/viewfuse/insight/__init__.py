@@ -1,1 +1,0 @@
-"""What an analyst asks without labels: how many groups, how sure, and why."""
