@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 from viewfuse.data import Views
+from viewfuse.data.batch import batch_of
 from viewfuse.data.ids import as_text
 from viewfuse.data.labels import align_labels
 from viewfuse.data.wording import count, quote, some
-from viewfuse.errors import InputError, unknown
+from viewfuse.errors import InputError, option, unknown
 from viewfuse.explain.association import is_identifying
 from viewfuse.explain.follow_up import FollowUp
 from viewfuse.explain.names import Naming
@@ -21,7 +22,9 @@ from viewfuse.io import read_metadata
 from viewfuse.io.annotations import Annotations
 from viewfuse.io.labelling import label_source
 
-_MOST_EXAMPLES = 30  # more values than this, all different, are IDs and not one example of each class
+_MOST_EXAMPLES = (
+    30  # more values than this that seldom recur are IDs or numbers, and not an example per class
+)
 
 
 class Facts:
@@ -36,12 +39,14 @@ class Facts:
         The columns that have been looked up.
     sources : list of Path
         The files that have been read.
+    notices : list of str
     """
 
     def __init__(self, views: Views, metadata: pd.DataFrame | str | PathLike[str] | None = None) -> None:
         self.views = views
         self.named: dict[str, pd.Series] = {}
         self.sources: list[Path] = []
+        self.notices: list[str] = []
         self._given = pd.DataFrame() if metadata is None else self._table(metadata)
         self._own = pd.DataFrame() if views.metadata is None else views.metadata.rename(columns=str)
 
@@ -50,46 +55,50 @@ class Facts:
         others = {
             name: column for name, column in self._own.items() if not is_identifying(column)
         } | self.named
-        columns = [column for _, column in self._given.items()]
+        columns = [self.named.get(name, column).rename(name) for name, column in self._given.items()]
         columns += [column.rename(name) for name, column in others.items() if name not in self._given]
         return pd.concat(columns, axis=1) if columns else pd.DataFrame()
+
+    def possible_batches(self) -> set[str]:
+        """Return the columns that have no role yet."""
+        return {*self._given, *self._own} - self.named.keys()
 
     def measurements(self) -> Views:
         """Return the views without the columns that were looked up, so that none shapes the clusters."""
         views = copy.copy(self.views)
         views.matrices, views.given_feature_names = dict(views.matrices), dict(views.given_feature_names)
-        views.notices = list(views.notices)
         for view, features in self.views.given_feature_names.items():
             if (taken := pd.Index(features).isin(list(self.named))).any():
                 views.matrices[view] = views.matrices[view][:, np.flatnonzero(~taken)]
                 views.given_feature_names[view] = features[~taken]
-                views.notices.append(f"View {quote(view)}: {some(features[taken])} is not trained on.")
+                self.notices.append(
+                    f"View {quote(view)}: left out {some(features[taken])}, which is no measurement."
+                )
         filled = [view for view, matrix in views.matrices.items() if matrix.shape[1]]
         return views if filled == views.names else views.select(filled)
 
-    def batch(self, batch: Any) -> pd.Categorical:
+    def batch(self, batch: Any) -> pd.Categorical | None:
         """Return each sample's batch."""
         column = self._column(batch, "batch")
-        if len(lacking := self.views.sample_ids[column.isna() & ~self.views.empty]):
-            raise InputError(
-                f"{quote(column.name)} gives no batch for {count(len(lacking), 'sample')}: {some(lacking)}. "
-                'Fill it in, with a batch such as "unknown" if need be.'
-            )
-        return _categories(column)
+        self.named[str(column.name)] = pd.Series(_categories(column))
+        return batch_of(self.named[str(column.name)].array, self.views)
 
     def naming(self, names: Any) -> Naming:
         """Return names by cluster number, or else the known classes to take them from."""
         table = self._name_table(names)
         if table is not None:
             return _by_cluster(table.iloc[:, 0], table.iloc[:, 1])
+        if isinstance(names, pd.Series) and names.index.name == "cluster":
+            names = names.to_dict()
         if isinstance(names, Mapping) and len(names) < len(self.views) and all(map(_is_number, names)):
             return _by_cluster(pd.Series(list(names)), pd.Series(list(names.values())))
         if isinstance(names, list | tuple) and len(names) != len(self.views):
             return _by_cluster(pd.Series(range(len(names))), pd.Series(names))
         column = self._column(names, "names")
-        if column.dropna().is_unique and (column.count() > _MOST_EXAMPLES or not column.count()):
+        if not 0 < column.nunique() <= max(_MOST_EXAMPLES, column.count() / 2):
             raise InputError(
-                f"No value recurs in {quote(column.name)}, so it holds no classes to name clusters by."
+                f"{quote(column.name)} has {column.nunique():,} values for {column.count():,} samples, "
+                "so it holds no classes to name the clusters by."
             )
         return _categories(column)
 
@@ -113,7 +122,7 @@ class Facts:
             column = self._held(str(wanted))
             column = self._from_file(wanted, role) if column is None else column
         else:
-            values, _ = align_labels(wanted, self.views, f"the {role}")
+            values = align_labels(wanted, self.views, f"the {role}")[0]
             column = pd.Series(values, name=str(getattr(wanted, "name", None) or role)).infer_objects()
         self.named[str(column.name)] = column
         return column
@@ -137,7 +146,7 @@ class Facts:
             if not (offered := [*self._given, *self._own]):
                 raise InputError(
                     f"There is no column {quote(name)} for the {role}. Give the table that holds it with "
-                    f"--metadata FILE (metadata= in Python), or write FILE:{name}."
+                    f"{option('metadata')}, or write FILE:{name}."
                 )
             raise unknown(f"column for the {role} named", name, dict.fromkeys(offered))
         table = self._table(path)
@@ -174,6 +183,11 @@ class Facts:
             if {"cluster", "name"} <= set(names) and "sample" not in names:
                 return names[["cluster", "name"]]
         return None
+
+
+def files_named(*options: str | PathLike[str] | None) -> list[Path]:
+    """Return the files among options that are a FILE, a FILE:COLUMN or a COLUMN."""
+    return [path for path, _ in map(label_source, options) if path]
 
 
 def _is_number(cluster: object) -> bool:

@@ -60,6 +60,13 @@ def accuracy(truth: ArrayLike, found: ArrayLike) -> float:
     return _matched_share(contingency(*_codes(truth, found)))
 
 
+def placed_scores(truth: np.ndarray | None, found: np.ndarray) -> dict[str, float]:
+    """Return the `scores` of the samples that have both a label and a cluster, or none if there are none."""
+    if truth is None or not (scored := (found >= 0) & ~pd.isna(truth)).any():
+        return {}
+    return scores(truth[scored], found[scored])
+
+
 def scores(truth: ArrayLike, found: ArrayLike) -> dict[str, float]:
     """Return ``acc``, ``nmi``, ``ari`` and ``purity`` as fractions.
 

@@ -1,6 +1,6 @@
 """What a job returns, and the files that it becomes."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from viewfuse import distributed
 from viewfuse.data import Views
 from viewfuse.evidence.diagnosis import Diagnosis
-from viewfuse.model import Assignment
+from viewfuse.model.assignment import Assignment
+from viewfuse.plain import as_json
 from viewfuse.report import files, summary
 from viewfuse.report.folder import RESULT_FILES, OutputFolder
 
@@ -29,14 +31,15 @@ class Result:
     ----------
     data : Views
         The samples, under the model's names for their views and features.
-    assignment : Assignment
     diagnosis : Diagnosis
     k_evidence : dict
         A score for each number of clusters that was tried, higher being better. Empty if k was given.
+    k_rule : str
+        What chose the number of clusters, if the best score did not.
+    k_ties : list of int
+        Other numbers that score nearly as well.
     views : DataFrame
         By view: ``features``, ``samples`` (how many have the view), ``share`` and ``preparation``.
-    markers : DataFrame
-        As in ``markers.csv``.
     marker_profiles : ndarray of shape (n_markers, n_clusters)
         The effect size of each marker's feature in every cluster.
     facts : DataFrame of shape (n_samples, n_facts)
@@ -62,11 +65,13 @@ class Result:
     """
 
     data: Views
-    assignment: Assignment
+    _assignment: Assignment
     diagnosis: Diagnosis
     k_evidence: dict[int, float]
+    k_rule: str
+    k_ties: list[int]
     views: pd.DataFrame
-    markers: pd.DataFrame
+    _markers: pd.DataFrame
     marker_profiles: np.ndarray
     facts: pd.DataFrame
     fact_tables: dict[str, pd.DataFrame]
@@ -81,6 +86,17 @@ class Result:
     sources: list[Path]
 
     @property
+    def assignment(self) -> Assignment:
+        """Each sample's place, with any names that the model's clusters have been given since."""
+        latest = getattr(self.model, "assignment_", self._assignment)
+        return latest if latest.labels is self._assignment.labels else self._assignment
+
+    @property
+    def markers(self) -> pd.DataFrame:
+        """As in ``markers.csv``."""
+        return self._with_names(self._markers, self._markers["cluster"])
+
+    @property
     def sample_ids(self) -> np.ndarray:
         """The samples' IDs, as ``str``, in the order of the input."""
         return self.data.sample_ids
@@ -93,7 +109,7 @@ class Result:
     @property
     def names(self) -> list[str] | None:
         """Each cluster's name, or None if they have not been named."""
-        return None
+        return self.assignment.cluster_names
 
     @property
     def history(self) -> list[dict[str, Any]]:
@@ -103,23 +119,22 @@ class Result:
     @property
     def clusters(self) -> pd.DataFrame:
         """``sample``, ``cluster``, ``confidence``, ``flag`` and any ``name``, in the order of the input."""
-        return files.cluster_table(self.sample_ids, self.assignment)
+        return files.cluster_table(self.assignment)
 
     @property
     def embedding(self) -> pd.DataFrame:
         """The fused embedding, of shape (n_samples, n_dimensions), indexed by sample."""
-        return files.embedding_table(self.sample_ids, self.assignment)
+        return files.embedding_table(self.assignment)
 
     @property
     def levels(self) -> pd.DataFrame:
         """Nested clusterings from coarse to fine, by sample. Column "k4" has 4 clusters."""
-        index = pd.Index(self.sample_ids, name="sample")
-        return pd.DataFrame(self.assignment.labels[:, None], index, list(self.level_stability))
+        return files.level_table(self.assignment)
 
     @property
     def level_stability(self) -> dict[str, np.ndarray]:
         """For each column of `levels`, the stability of its clusters."""
-        return {f"k{len(level)}": level for level in [self.diagnosis.stability]}
+        return {f"k{len(level)}": level for level in self.diagnosis.level_stability}
 
     @property
     def structure(self) -> str:
@@ -128,36 +143,49 @@ class Result:
 
     @property
     def overview(self) -> pd.DataFrame:
-        """By cluster: ``samples``, ``stability`` and mean ``confidence``."""
+        """By cluster: ``samples``, ``stability``, mean ``confidence`` and any ``name``."""
         placed = self.assignment.labels >= 0
         labels = self.assignment.labels[placed]
         sizes = np.bincount(labels, minlength=self.n_clusters)
         confidence = np.bincount(labels, self.assignment.confidence[placed], self.n_clusters)
         columns = {"stability": self.diagnosis.stability, "confidence": confidence / np.maximum(sizes, 1)}
-        return pd.DataFrame({"samples": sizes, **columns}).rename_axis("cluster")
+        table = pd.DataFrame({"samples": sizes, **columns}).rename_axis("cluster")
+        return self._with_names(table, table.index)
 
     @property
     def run(self) -> dict[str, Any]:
         """The content of ``run.json``."""
-        return {
+        diagnosis, levels = self.diagnosis, self.levels
+        content = {
             "n_samples": len(self.sample_ids),
             "n_clusters": self.n_clusters,
             "structure": self.structure,
-            "explanation": self.diagnosis.explanation,
-            "separation": self.diagnosis.separation,
-            "null_separation": self.diagnosis.null_separation,
-            **({"scores": self.scores} if self.scores else {}),
-            "cluster_sizes": self.overview["samples"].tolist(),
-            "stability": self.diagnosis.stability.tolist(),
-            "k_evidence": {str(k): score for k, score in self.k_evidence.items()},
+            "explanation": diagnosis.explanation,
+            "summary": summary.sentences(self),
+            "separation": diagnosis.separation,
+            "null_separation": diagnosis.null_separation,
+            "scores": self.scores or None,
+            "cluster_sizes": self.overview["samples"],
+            "names": self.names,
+            "stability": diagnosis.stability,
+            "resampled": diagnosis.resampled,
+            "levels": {
+                name: {"sizes": np.bincount(levels[name] + 1, minlength=len(firm) + 1)[1:], "stability": firm}
+                for name, firm in self.level_stability.items()
+            },
+            "k_evidence": self.k_evidence,
+            "k_rule": self.k_rule,
+            "k_ties": self.k_ties,
             "view_weights": self.views["share"].to_dict(),
             "views": self.views.drop(columns="share").to_dict("index"),
-            "view_separation": self.diagnosis.view_separation.to_dict("list"),
+            "view_separation": diagnosis.view_separation.to_dict("list"),
             "associations": self.associations["strength"].to_dict(),
-            **({"survival": files.survival_record(self.survival)} if self.survival else {}),
+            "batches": None if self.batch is None else self.batch.value_counts().to_dict(),
+            "mixing": diagnosis.mixing and asdict(diagnosis.mixing),
+            "survival": self.survival and files.survival_record(self.survival),
             "notices": self.notices,
-            **self.provenance,
         }
+        return as_json({key: value for key, value in content.items() if value is not None} | self.provenance)
 
     def __repr__(self) -> str:
         said = [summary.headline(self), self.diagnosis.explanation, *summary.sentences(self)]
@@ -165,8 +193,7 @@ class Result:
 
     @cached_property
     def figures(self) -> "dict[str, Figure]":
-        """The report's figures: ``map``, ``sizes``, ``stability``, ``k``, ``shares``, ``separation``,
-        ``markers``, ``associations``, ``confusion`` and ``training``, where there is something to draw."""
+        """The report's figures by name, as docs/report.md lists them."""
         from viewfuse.report.figures import figures
 
         return figures(self)
@@ -183,12 +210,10 @@ class Result:
         parquet : bool
             Write ``embedding.parquet`` in place of ``embedding.csv``.
         """
-        from viewfuse import distributed
+        if distributed.rank() == 0:
+            output = OutputFolder(Path(folder).expanduser(), RESULT_FILES, overwrite)
+            with output.writing(self.sources) as scratch:
+                files.write_result(self, scratch, parquet=parquet)
 
-        if distributed.rank() > 0:
-            return
-        with OutputFolder(Path(folder).expanduser(), RESULT_FILES, overwrite).writing(
-            self.sources
-        ) as scratch:
-            self.model.save(scratch / "model.safetensors")
-            files.write_result(self, scratch, parquet=parquet)
+    def _with_names(self, table: pd.DataFrame, clusters: Any) -> pd.DataFrame:
+        return table if self.names is None else table.assign(name=np.array(self.names, object)[clusters])

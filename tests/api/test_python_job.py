@@ -1,4 +1,6 @@
 import json
+from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -72,23 +74,46 @@ def test_dropped_samples_are_kept_out_of_every_count(base, tmp_path):
     assert len(pd.read_csv(tmp_path / "embedding.csv")) == 120
 
 
-@pytest.mark.filterwarnings("ignore")
-def test_annotations_follow_the_ids_and_survive_a_file(result, tables, tmp_path):
-    mudata, anndata = pytest.importorskip("mudata"), pytest.importorskip("anndata")
-    table = tables["b"].iloc[::-1].rename({"S119": "stranger"})
-    data = mudata.MuData({"b": anndata.AnnData(table)})
-    viewfuse.annotate(data, result, key_added="groups")
-    data.write(tmp_path / "data.h5mu")
-    back = mudata.read_h5mu(tmp_path / "data.h5mu")
-    expected = result.clusters.iloc[-2::-1]
-    assert back.obs["groups"].cat.codes.tolist() == [-1, *expected["cluster"]]
-    np.testing.assert_array_equal(back.obs["groups_confidence"], [np.nan, *expected["confidence"]])
-    np.testing.assert_array_equal(back.obsm["X_groups"][1:], result.embedding.iloc[-2::-1])
-    assert back.uns["groups"]["markers"]["feature"].tolist() == result.markers["feature"].tolist()
-    assert json.loads(back.uns["groups"]["run"])["n_clusters"] == 3
-    with pytest.raises(viewfuse.InputError, match="share no sample IDs"):
-        viewfuse.annotate(anndata.AnnData(table.rename("x{}y".format)), result)
-
-
 def test_long_lists_are_cut_short():
     assert [summary.listed(range(n), 3) for n in (1, 3, 9)] == ["0", "0, 1 and 2", "0, 1 and 7 more"]
+
+
+def test_levels_are_nested_and_reuse_gives_each_of_them(result, tables):
+    levels = result.levels
+    assert levels["k3"].tolist() == result.clusters["cluster"].tolist()
+    assert 1 < levels.shape[1] <= 5
+    for coarse, fine in pairwise(levels):
+        assert levels.groupby(fine)[coarse].nunique().max() == 1
+    for name, level in levels.items():
+        record = result.run["levels"][name]
+        assert (record["sizes"], len(record["stability"])) == (np.bincount(level).tolist(), int(name[1:]))
+        again = viewfuse.cluster(tables, int(name[1:]), reuse=result.model)
+        assert again.clusters["cluster"].tolist() == level.tolist()
+
+
+def test_the_summary_names_the_rule_that_chose_k_and_a_near_tie(result):
+    assert "tie" not in repr(replace(result, k_ties=[]))
+    said = repr(replace(result, k_rule="A rule decided.", k_ties=[5, 2]))
+    assert "chosen from the data. A rule decided. It was nearly a tie: 2 or 5 clusters" in said
+    assert result.run["resampled"] in said
+
+
+class SideBySide(viewfuse.MultiViewClusterer):
+    scale: float = 1.0
+
+    def learn(self, data):
+        return {"scale": np.array([self.scale])}
+
+    def embed(self, state, views):
+        return views.joined * state["scale"]
+
+
+def test_a_method_of_ones_own_as_a_class_or_an_instance(tables, base):
+    by_class = viewfuse.cluster(tables, 3, method=SideBySide, labels=base[1].to_numpy(), scale=2)
+    assert (by_class.scores["ari"], by_class.run["method"], by_class.run["seed"]) == (1, "SideBySide", 0)
+    given = SideBySide(2, scale=4, random_state=7)
+    by_instance = viewfuse.cluster(tables, method=given)
+    assert (by_instance.n_clusters, by_instance.run["seed"], by_instance.model.scale) == (2, 7, 4)
+    assert not hasattr(given, "model_")
+    with pytest.raises(viewfuse.InputError, match="subclass"):
+        viewfuse.cluster(tables, method=dict)

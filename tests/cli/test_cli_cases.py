@@ -60,7 +60,9 @@ def test_twelve_samples(viewfuse, inputs, save, method):
     save(a=a[::10], b=b[::10])
     outcome = viewfuse(f"{CLUSTER} --method {method}")
     assert len(outcome.clusters) == 12
-    assert viewfuse(f"predict {outcome.folder} b.csv a.csv").clusters.equals(outcome.clusters)
+    pd.testing.assert_frame_equal(
+        viewfuse(f"predict {outcome.folder} b.csv a.csv").clusters, outcome.clusters
+    )
 
 
 def test_one_view_and_one_cluster(viewfuse, inputs):

@@ -6,12 +6,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from viewfuse import NeighborFusion
 from viewfuse.training.loop import Stepper
 
 
 @pytest.fixture
 def refused(viewfuse, inputs, snapshot, monkeypatch):
     monkeypatch.setattr(Stepper, "epoch", lambda *_: pytest.fail("training began"))
+    monkeypatch.setattr(NeighborFusion, "learn", lambda *_: pytest.fail("training began"))
 
     def check(line, *words):
         before = snapshot()
@@ -37,6 +39,17 @@ def refused(viewfuse, inputs, snapshot, monkeypatch):
         ("--set n_components", ["NAME=VALUE"]),
         ("--set n_clusters=3", ["-k"]),
         ("--set n_restarts=2 --method thcrl", ["n_restarts", "nearest"]),
+        ("--set batch=site", ["--batch"]),
+        ("--batch site", ['"site"', "--metadata"]),
+        ("--batch grup --metadata truth.csv", ['"grup"', '"group"']),
+        ("--batch truth.csv:site", ["truth.csv", '"site"', '"group"']),
+        ("--batch b.csv", ["6 columns", "b.csv:COLUMN"]),
+        ("--names nowhere.csv", ["nowhere.csv"]),
+        ("--names a0", ["no classes"]),
+        ("--survival group --metadata truth.csv", ["TIME,EVENT"]),
+        ("--survival group,group --metadata truth.csv", ["Cannot tell", '"2"']),
+        ("--annotate", [".h5ad"]),
+        ("--as-printed", ["thcrl"]),
         ("--method thcr", ["thcrl"]),
         ("--compact", ["compact"]),
         ("--device gpu", ["gpu", "cuda"]),
@@ -80,7 +93,7 @@ def test_existing_results(refused):
     refused("demo -o out", "clusters.csv", "--overwrite")
 
 
-@pytest.mark.parametrize("role", ["", "--labels", "--metadata"])
+@pytest.mark.parametrize("role", ["", "--labels", "--metadata", "--batch", "--names"])
 def test_an_input_that_has_the_name_of_a_result(refused, inputs, save, role):
     save(clusters=inputs[2])
     refused(f"cluster a.csv {role} clusters.csv -o . --overwrite", "clusters.csv is an input")

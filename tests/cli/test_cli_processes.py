@@ -23,9 +23,17 @@ def python(folder, *arguments, **environment):
         ("--help", {"torch", "pandas", "numpy"}),
         ("cluster --help", {"torch", "pandas", "numpy"}),
         ("inspect a.csv b.csv", {"torch", "sklearn", "plotly"}),
+        ("cluster a.csv b.csv --labels truth.csv -o again", {"torch", "h5py"}),
+        (
+            "predict out a.csv b.csv --labels truth.csv --batch sites.csv",
+            {"torch", "sklearn", "plotly", "h5py", "scipy.stats", "scipy.optimize"},
+        ),
     ],
 )
-def test_light_commands_import_little(inputs, tmp_path, arguments, heavy):
+def test_light_commands_import_little(viewfuse, inputs, save, tmp_path, arguments, heavy):
+    if arguments.startswith("predict"):
+        save(sites=inputs[2].map(lambda _: "north"))
+        viewfuse("cluster a.csv b.csv -o out")
     done = python(tmp_path, "-X", "importtime", "-m", "viewfuse", *arguments.split())
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported
@@ -43,10 +51,11 @@ def test_one_seed_gives_the_same_bytes_in_two_processes(inputs, save, tmp_path):
     assert [name for name in first if first[name] != second[name]] == []
 
 
-def test_two_processes_under_torchrun_give_one_result(inputs, tmp_path):
+@pytest.mark.parametrize(("method", "n_processes"), [("neighbor", 1), ("moriran --compact", 2)])
+def test_two_processes_under_torchrun_give_one_result(inputs, tmp_path, method, n_processes):
     launcher = "-m torch.distributed.run --standalone --local-addr 127.0.0.1 --nproc-per-node 2"
-    line = "-m viewfuse cluster a.csv b.csv -k 3 --labels truth.csv --device cpu -o out"
+    line = f"-m viewfuse cluster a.csv b.csv -k 3 --method {method} --labels truth.csv --device cpu -o out"
     done = python(tmp_path, *launcher.split(), *line.split())
     run = json.loads((tmp_path / "out" / "run.json").read_bytes())
-    assert (run["n_processes"], run["scores"]["ari"]) == (2, 1)
+    assert (run["n_processes"], run["device"], run["scores"]["ari"]) == (n_processes, "cpu", 1)
     assert done.stdout.count("Results are in") == 1

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from viewfuse import THCRL
+from viewfuse import THCRL, NeighborFusion
 from viewfuse.cli.options import parse_settings
 from viewfuse.training.loop import Stepper
 
@@ -48,7 +48,7 @@ def test_cluster_predict_and_reuse(viewfuse, inputs, save, snapshot, monkeypatch
     assert "scores" not in run
     assert b"S000" not in Path("out/model.safetensors").read_bytes()
 
-    monkeypatch.setattr(Stepper, "epoch", lambda *_: pytest.fail("training began"))
+    monkeypatch.setattr(NeighborFusion, "fit", lambda *_: pytest.fail("training began"))
     save(one=b.iloc[[50], ::-1].assign(extra=1), other=a.iloc[[50]])
     placed = viewfuse("predict out/model.safetensors one.csv other.csv")
     assert listing(placed.folder) == {"clusters.csv", "embedding.csv"}

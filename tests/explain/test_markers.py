@@ -8,6 +8,7 @@ from scipy import sparse
 from viewfuse.data import Views, as_views
 from viewfuse.explain import markers as module
 from viewfuse.explain.markers import find_markers
+from viewfuse.prepare import Preparation
 
 LABELS = np.repeat(np.arange(3), 60)
 
@@ -20,8 +21,13 @@ def planted():
     return values
 
 
-def markers_of(matrix, labels=LABELS, **arguments):
-    return find_markers(Views({"v": matrix, "flat": np.ones((len(labels), 1))}, **arguments), labels, 3)[0]
+def markers_of(matrix, labels=LABELS, scales=None, batches=None, **arguments):
+    views = Views({"v": matrix, "flat": np.ones((len(labels), 1))}, **arguments)
+    return find_markers(views, labels, 3, scales, batches)[0]
+
+
+def as_fitted(**matrices):
+    return {name: Preparation.fit(matrix)[0].values for name, matrix in matrices.items()}
 
 
 def test_planted_features_come_first_and_noise_is_not_listed(planted):
@@ -82,12 +88,29 @@ def test_depth_of_counts_makes_no_markers_and_sparse_equals_dense():
     rates[LABELS == 1, 7] *= 6
     counts = rng.poisson(rates * np.where(LABELS == 0, 3, 1)[:, None])
     counts[:, 8] = 5
-    markers = markers_of(counts)
+    markers = markers_of(counts, scales=as_fitted(v=counts))
     assert markers.query("cluster == 1")["feature"].iloc[0] == "x7"
     assert markers.query("cluster == 1")["mean_in_cluster"].iloc[0] == counts[LABELS == 1, 7].mean()
     assert "x8" not in set(markers["feature"])
     assert markers.query("feature != 'x7'")["effect_size"].abs().max() < 1.2  # about 3 without scaling
-    pd.testing.assert_frame_equal(markers_of(sparse.csr_array(counts)), markers)
+    pd.testing.assert_frame_equal(markers_of(sparse.csr_array(counts), scales=as_fitted(v=counts)), markers)
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_what_differs_between_batches_is_no_marker(planted, container):
+    batches = np.where(LABELS == 0, np.arange(180) % 6 > 0, np.arange(180) % 6 == 0) * 1
+    shifted = planted + 8 * batches[:, None] * np.isin(np.arange(30), [0, 9])
+    assert "x9" in set(markers_of(container(shifted))["feature"])
+    markers = markers_of(container(shifted), batches=batches)
+    assert "x9" not in set(markers["feature"])
+    best = markers.groupby("cluster").first()
+    assert best["feature"].tolist() == ["x0", "x1", "x2"]
+    assert best["effect_size"][0] == pytest.approx(3, abs=0.5)
+    assert best["mean_in_cluster"][0] == pytest.approx(shifted[:60, 0].mean())
+
+
+def test_a_cluster_that_is_a_whole_batch_has_no_markers(planted):
+    assert set(markers_of(planted, batches=(LABELS == 2) * 1)["cluster"]) == {0, 1}
 
 
 def test_a_wide_sparse_view_stays_sparse():
@@ -108,7 +131,10 @@ def test_a_wide_sparse_view_stays_sparse():
 def test_raw_counts_of_blood_cells_give_the_textbook_genes(data_dir):
     data = pytest.importorskip("mudata").read_h5mu(data_dir / "pbmc.h5mu")
     types = data.obs["cell_type"].cat
-    markers, _ = find_markers(as_views(data), types.codes.to_numpy(), len(types.categories))
+    views = as_views(data)
+    markers, _ = find_markers(
+        views, types.codes.to_numpy(), len(types.categories), as_fitted(**views.matrices)
+    )
     top = markers.query("view == 'rna'").groupby("cluster").head(5)
     for name, gene in {"B cells": "CD79A", "CD14+ monocytes": "LYZ", "NK cells": "GNLY"}.items():
         assert gene in set(top.loc[top["cluster"] == types.categories.get_loc(name), "feature"])

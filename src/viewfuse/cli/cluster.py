@@ -1,14 +1,18 @@
 """``viewfuse cluster``."""
 
 import re
+from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Context, Option
 
+from viewfuse import distributed
 from viewfuse.cli import options
+from viewfuse.cli.annotating import Annotate, copies
 from viewfuse.cli.terminal import mention_compact, notice, say, show_table
-from viewfuse.errors import InputError, unknown
+from viewfuse.errors import InputError
 from viewfuse.methods import METHODS, make, method_class
 from viewfuse.report.folder import RESULT_FILES, OutputFolder
 
@@ -21,11 +25,12 @@ _OWN_OPTION = {
     "k_range": "-k LOW-HIGH",
     "random_state": "--seed",
     "device": "--device",
-    "method": "--method",
-    "compact": "--compact",
-    "reuse": "--reuse",
 }
 _METHOD_HELP = " ".join(f"{name}: {entry.summary}." for name, entry in METHODS.items())
+Batch = Annotated[
+    str | None,
+    Option(metavar="COLUMN|FILE:COLUMN", help="Where each sample was measured. Clusters then ignore that."),
+]
 
 
 def cluster(
@@ -43,12 +48,22 @@ def cluster(
     metadata: Annotated[
         Path | None, Option(metavar="FILE", help="Facts about the samples: shown, never trained on.")
     ] = None,
+    batch: Batch = None,
+    names: Annotated[
+        str | None,
+        Option(
+            metavar="COLUMN|FILE", help="Name the clusters by known classes, or by a table of cluster,name."
+        ),
+    ] = None,
     survival: Annotated[
         str | None,
         Option(metavar="TIME,EVENT", help="Compare the clusters by these columns of the metadata."),
     ] = None,
     method: Annotated[str, Option(metavar="|".join(METHODS), help=_METHOD_HELP)] = "neighbor",
     compact: options.Compact = False,
+    as_printed: Annotated[
+        bool, Option("--as-printed", help="thcrl or moriran with no departure from its paper.")
+    ] = False,
     settings: options.Settings = None,
     seed: options.Seed = 0,
     device: options.Device = "auto",
@@ -56,6 +71,7 @@ def cluster(
         Path | None, Option(metavar="MODEL", help="Cluster again with this model, without training.")
     ] = None,
     parquet: options.Parquet = False,
+    annotate: Annotate = False,
     views: options.Picked = None,
     id_column: options.IdColumn = None,
     transpose: options.Transpose = None,
@@ -65,43 +81,55 @@ def cluster(
     decimal: options.Decimal = None,
 ) -> None:
     """Find the groups and write a report, tables and a model."""
+    trains = not (reuse or method_class(method).is_quick)
+    if distributed.launcher_rank() > 0 and not trains:
+        return  # under torchrun, only the training of a network is shared
     folder = OutputFolder(output, RESULT_FILES, overwrite)
     folder.check()
-    if method not in METHODS:
-        raise unknown("method", method, METHODS)
     chosen = options.parse_settings(settings)
-    for name in sorted(chosen.keys() & _OWN_OPTION.keys()):
-        raise InputError(f"{name} has its own option. Use {_OWN_OPTION[name]} in place of --set.")
+    for name in sorted(chosen.keys() & {*_OWN_OPTION, *context.params}):
+        flag = _OWN_OPTION.get(name, f"--{name.replace('_', '-')}")
+        raise InputError(f"{name} has its own option. Use {flag} in place of --set.")
     chosen = {**_clusters(k), "device": device, "verbose": True, **chosen}
-    if not reuse and method != "neighbor":
+    if trains:
         chosen.setdefault("checkpoint_dir", folder.checkpoints)
     if not reuse or seed:  # a reused model keeps its own seed
         chosen["random_state"] = seed
 
+    from viewfuse import api
+    from viewfuse.facts import files_named
+    from viewfuse.report.files import write_result
+    from viewfuse.report.singlecell import write_annotated
+
     data = options.read_views(context)
-    folder.check([*data.sources, *filter(None, [metadata])])
+    annotated = copies(data.sources, annotate)
+    folder = replace(folder, names=(*folder.names, *annotated))
+    folder.check([*data.sources, *files_named(metadata, batch, names)])
     for text in data.notices:
         notice(text)
-
-    from viewfuse import api, distributed
-
-    if hasattr(method_class(method), "cpu_minutes") and not (compact or reuse):
+    if trains and not compact:
         widths = [matrix.shape[1] for matrix in data.matrices.values()]
-        mention_compact(make(method, **chosen).cpu_minutes(len(data), widths))
-    with distributed.processes():
+        mention_compact(make(method, as_printed=as_printed, **chosen).cpu_minutes(len(data), widths))
+    with distributed.processes() if trains else nullcontext():
         result = api.cluster(
             data,
             method=method,
             compact=compact,
+            as_printed=as_printed,
             metadata=metadata,
+            batch=batch,
+            names=names,
             survival=survival,
-            reuse=reuse and options.model_file(reuse),
+            reuse=reuse,
             **chosen,
         )
-        if distributed.rank() > 0:
-            return
+    if distributed.launcher_rank() > 0:
+        return
     result.provenance["command"] = options.command_line(context)
-    result.write(output, overwrite=overwrite, parquet=parquet)
+    with folder.writing(result.sources) as scratch:
+        write_result(result, scratch, parquet=parquet)
+        for name, source in annotated.items():
+            write_annotated(source, result, scratch / name)
     _summarise(result, [text for text in result.notices if text not in data.notices])
     say(f"Results are in {output}; start with report.html.")
 
@@ -128,7 +156,12 @@ def _summarise(result: "Result", notices: list[str]) -> None:
     show_table(
         ["cluster", "samples", "stability", "strongest markers"],
         [
-            (row.Index, f"{row.samples:,}", f"{row.stability:.2f}", markers[row.Index])
+            (
+                summary.cluster_title(result, row.Index),
+                f"{row.samples:,}",
+                f"{row.stability:.2f}",
+                markers[row.Index],
+            )
             for row in result.overview.head(_MOST_ROWS).itertuples()
         ],
     )

@@ -89,8 +89,3 @@ def command_line(context: Context) -> str:
         for item in value if option.multiple else [value]:
             words += [flag] if isinstance(item, bool) else [flag, str(item)]
     return shlex.join(words)
-
-
-def model_file(path: Path) -> Path:
-    """Return the model file that ``path`` is, or that a folder of results holds."""
-    return path / "model.safetensors" if path.is_dir() else path

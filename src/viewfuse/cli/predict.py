@@ -1,13 +1,16 @@
 """``viewfuse predict``."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Context
+from typer import Argument, Context, Option
 
 from viewfuse.cli import options
+from viewfuse.cli.annotating import Annotate, copies
+from viewfuse.cli.cluster import Batch
 from viewfuse.cli.terminal import notice, say
-from viewfuse.methods import load
+from viewfuse.methods import open_model
 from viewfuse.report.folder import PREDICTION_FILES, OutputFolder
 
 
@@ -20,8 +23,13 @@ def predict(
     output: options.Output = Path("viewfuse-predictions"),
     overwrite: options.Overwrite = False,
     labels: options.Labels = None,
+    batch: Batch = None,
+    metadata: Annotated[
+        Path | None, Option(metavar="FILE", help="A table that holds the batch column.")
+    ] = None,
     device: options.Device = "auto",
     parquet: options.Parquet = False,
+    annotate: Annotate = False,
     views: options.Picked = None,
     id_column: options.IdColumn = None,
     transpose: options.Transpose = None,
@@ -33,26 +41,35 @@ def predict(
     """Place new samples in the clusters of a trained model."""
     folder = OutputFolder(output, PREDICTION_FILES, overwrite)
     folder.check()
-    fitted = load(options.model_file(model), device=device)
-    data = options.read_views(context, fitted.schema_)
-    folder.check(data.sources)
 
     import numpy as np
 
-    from viewfuse import api
     from viewfuse.data.wording import count
+    from viewfuse.facts import Facts
+    from viewfuse.metrics import placed_scores
     from viewfuse.report import summary
-    from viewfuse.report.files import write_assignment
+    from viewfuse.report.files import model_file, write_assignment
+    from viewfuse.report.singlecell import write_annotated
 
-    placed = fitted.assign(data)
-    with folder.writing(data.sources) as scratch:
-        write_assignment(data.sample_ids, placed, scratch, parquet=parquet)
+    fitted = open_model(model_file(model), device)
+    data = options.read_views(context, fitted.schema)
+    known = Facts(data, metadata)
+    batches = None if batch is None else known.batch(batch)
+    annotated, sources = copies(data.sources, annotate), [*data.sources, *known.sources]
+    folder = replace(folder, names=(*folder.names, *annotated))
+    folder.check(sources)
+
+    placed = fitted.assign(data, batches)
+    with folder.writing(sources) as scratch:
+        write_assignment(placed, scratch, parquet=parquet)
+        for name, source in annotated.items():
+            write_annotated(source, placed, scratch / name)
     for text in dict.fromkeys([*data.notices, *placed.notices]):
         notice(text)
-    found = placed.labels
-    sizes = np.bincount(found[found >= 0])
-    shares = summary.listed((f"{size:,} in cluster {label}" for label, size in enumerate(sizes) if size), 12)
-    say(f"Placed {count(sizes.sum(), 'sample')}: {shares}.")
-    for sentence in summary.sample_sentences(placed, api.score(data, found)):
+    sizes = np.bincount(placed.labels[placed.labels >= 0])
+    titles = [summary.titled(at, placed.cluster_names) for at in range(len(sizes))]
+    shares = (f"{size:,} in cluster {title}" for title, size in zip(titles, sizes, strict=True) if size)
+    say(f"Placed {count(sizes.sum(), 'sample')}: {summary.listed(shares, 12) or 'none has a usable view'}.")
+    for sentence in summary.sample_sentences(placed, placed_scores(data.labels, placed.labels)):
         say(sentence)
     say(f"Results are in {output}.")

@@ -1,15 +1,22 @@
 """How strongly other facts about the samples go with the clusters."""
 
 import re
+from collections.abc import Collection
 from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
 from viewfuse.data import Views
+from viewfuse.data.wording import quote
+from viewfuse.errors import option
 from viewfuse.metrics import contingency
 
 MISSING_VIEWS = "missing views"
+_CLOSE = 0.5
+_BATCH_WORDS = re.compile(
+    "batch|site|cent(er|re)|study|run|plate|lane|donor|sample|cohort|date|lab\\b", re.IGNORECASE
+)
 _MOST_CODES = 12
 _MOST_CATEGORIES = 100
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
@@ -87,6 +94,26 @@ def associations(facts: pd.DataFrame, labels: np.ndarray) -> pd.DataFrame:
         rows.append((float(np.sqrt(np.clip(squared, 0, 1))), measure, int(known.sum())))
     table = pd.DataFrame(rows, index=facts.columns, columns=["strength", "measure", "samples"])
     return table.sort_values("strength", ascending=False, kind="stable")
+
+
+def batch_hints(
+    facts: pd.DataFrame, strengths: pd.DataFrame, possible: Collection[str], truth: np.ndarray | None
+) -> list[str]:
+    """Return a notice if the clusters follow one of the ``possible`` columns of categories closely."""
+    suspects = [
+        name
+        for name in strengths.index[strengths["strength"] >= _CLOSE]
+        if name in possible
+        and isinstance(facts[name].dtype, pd.CategoricalDtype)
+        and (truth is None or not np.array_equal(pd.factorize(facts[name])[0], pd.factorize(truth)[0]))
+    ]
+    # Of several, one that is named like a batch is the likelier.
+    suspects.sort(key=lambda name: not _BATCH_WORDS.search(name))
+    return [
+        f"The clusters follow {quote(name)} closely. If that says where, when or how the samples were "
+        f"measured, add {option('batch', name)} to find the groups within it."
+        for name in suspects[:1]
+    ]
 
 
 def fact_tables(facts: pd.DataFrame, labels: np.ndarray, n_clusters: int) -> dict[str, pd.DataFrame]:

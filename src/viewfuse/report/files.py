@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,23 +16,40 @@ if TYPE_CHECKING:
     from viewfuse.model.assignment import Assignment
     from viewfuse.result import Result
 
+_MODEL_FILE = "model.safetensors"
 
-def cluster_table(sample_ids: np.ndarray, placed: Assignment) -> pd.DataFrame:
+
+def model_file(path: str | Path) -> Path:
+    """Return the model file that ``path`` is, or that a folder of results holds."""
+    path = Path(path).expanduser()
+    return path / _MODEL_FILE if path.is_dir() else path
+
+
+def cluster_table(placed: Assignment) -> pd.DataFrame:
     """Return the content of ``clusters.csv``."""
     columns = {"cluster": placed.labels, "confidence": placed.confidence, "flag": placed.flags}
-    return pd.DataFrame({"sample": sample_ids, **columns})
+    names = {} if placed.cluster_names is None else {"name": placed.names}
+    return pd.DataFrame({"sample": placed.sample_ids, **columns, **names})
 
 
-def embedding_table(sample_ids: np.ndarray, placed: Assignment) -> pd.DataFrame:
-    """Return the embedding, indexed by sample, without copying it."""
-    columns = [f"z{i}" for i in range(placed.embedding.shape[1])]
-    return pd.DataFrame(placed.embedding, pd.Index(sample_ids, name="sample"), columns, copy=False)
+def level_table(placed: Assignment) -> pd.DataFrame:
+    """Return a column of clusters for each level, indexed by sample."""
+    return _by_sample(placed, placed.levels, [f"k{size}" for size in placed.level_sizes])
 
 
-def write_assignment(sample_ids: np.ndarray, placed: Assignment, folder: Path, *, parquet: bool) -> None:
+def embedding_table(placed: Assignment) -> pd.DataFrame:
+    """Return the embedding, indexed by sample."""
+    return _by_sample(placed, placed.embedding, [f"z{i}" for i in range(placed.embedding.shape[1])])
+
+
+def _by_sample(placed: Assignment, values: np.ndarray, columns: list[str]) -> pd.DataFrame:
+    return pd.DataFrame(values, pd.Index(placed.sample_ids, name="sample"), columns, copy=False)
+
+
+def write_assignment(placed: Assignment, folder: Path, *, parquet: bool) -> None:
     """Write ``clusters.csv`` and the embedding."""
-    write_csv(cluster_table(sample_ids, placed).astype({"confidence": np.float32}), folder / "clusters.csv")
-    embedding = embedding_table(sample_ids, placed)  # which reset_index might copy
+    write_csv(cluster_table(placed).astype({"confidence": np.float32}), folder / "clusters.csv")
+    embedding = embedding_table(placed)  # which reset_index might copy
     embedding.insert(0, "sample", embedding.index.to_numpy())
     if parquet:
         embedding.to_parquet(
@@ -44,16 +60,19 @@ def write_assignment(sample_ids: np.ndarray, placed: Assignment, folder: Path, *
 
 
 def write_result(found: Result, folder: Path, *, parquet: bool) -> None:
-    """Write every file of a clustering run except the model."""
+    """Write every file of a clustering run."""
     from viewfuse.report.document import report  # predictions need no plotly
 
-    write_assignment(found.sample_ids, found.assignment, folder, parquet=parquet)
+    found.model.save(folder / _MODEL_FILE)
+    write_assignment(found.assignment, folder, parquet=parquet)
     tables = {"levels": found.levels.reset_index(), "markers": found.markers}
     if found.fact_tables:
         joined = pd.concat(found.fact_tables, names=["column"])
         tables["metadata_by_cluster"] = joined.add_prefix("cluster_").reset_index()
     if found.survival:
-        tables["survival_by_cluster"] = found.survival.table.reset_index()
+        tables["survival_by_cluster"] = found.survival.table.join(
+            found.overview.filter(["name"])
+        ).reset_index()
         tables["survival_curves"] = found.survival.curves
     for name, table in tables.items():
         write_csv(table, folder / f"{name}.csv")
@@ -69,14 +88,4 @@ def survival_record(survival: Survival) -> dict[str, Any]:
 
 def run_json(found: Result) -> str:
     """Return ``run.json``, in strict JSON: what could not be measured is null."""
-    return json.dumps(_strict(found.run), indent=2, ensure_ascii=False) + "\n"
-
-
-def _strict(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _strict(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_strict(item) for item in value]
-    if isinstance(value, np.generic):
-        value = value.item()
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    return json.dumps(found.run, indent=2, ensure_ascii=False) + "\n"

@@ -9,53 +9,46 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from viewfuse import distributed
+from viewfuse.plain import as_json
+
 if TYPE_CHECKING:
     from viewfuse.methods.base import MultiViewClusterer
 
 
-_LIBRARIES = ("viewfuse", "torch", "numpy", "scipy", "sklearn", "pandas")
+_LIBRARIES = ("viewfuse", "numpy", "scipy", "sklearn", "pandas")
 _NO_EFFECT = {"verbose", "checkpoint_dir", "callback"}
 
 
-def provenance(
-    model: MultiViewClusterer, sources: Iterable[Path], command: str, n_processes: int
-) -> dict[str, Any]:
+def provenance(model: MultiViewClusterer, sources: Iterable[Path], command: str) -> dict[str, Any]:
     """Return the part of ``run.json`` that says how the result was made."""
-    parameters = {k: as_json(v) for k, v in model.get_params(deep=False).items() if k not in _NO_EFFECT}
-    versions = {name: str(sys.modules[name].__version__) for name in _LIBRARIES}
+    parameters = as_json({k: v for k, v in model.get_params(deep=False).items() if k not in _NO_EFFECT})
+    libraries = _LIBRARIES if model.is_quick else (*_LIBRARIES, "torch")
+    versions = {name: str(sys.modules[name].__version__) for name in libraries if name in sys.modules}
     return {
         "command": command,
         "method": type(model).__name__,
         "parameters": parameters,
         "seed": parameters["random_state"],
-        "n_processes": n_processes,
+        "device": model.device_,
+        "n_processes": 1 if model.is_quick else distributed.world_size(),
         "versions": {**versions, "python": platform.python_version()},
         "inputs": {str(source): _sha256(source) for source in sources if source.is_file()},
     }
 
 
-def python_call(n_clusters: int | str, **settings: Any) -> str:
-    """Return the call of ``viewfuse.cluster`` with these arguments."""
-    shown = {k: v for k, v in settings.items() if k not in _NO_EFFECT and (k != "compact" or v)}
-    if shown["reuse"] is None:
-        del shown["reuse"]
-    else:
-        del shown["method"]
-    arguments = "".join(f", {name}={as_json(value)!r}" for name, value in shown.items())
-    return f"viewfuse.cluster(views, {as_json(n_clusters)!r}{arguments})"
-
-
-def as_json(value: Any) -> Any:
-    """Return a setting as JSON can hold it. An object such as an encoder is only named."""
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {str(key): as_json(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [as_json(item) for item in value]
-    if isinstance(value, Path | slice | range):
-        return str(value)
-    return value if isinstance(value, str | int | float | None) else f"<{type(value).__name__}>"
+def python_call(n_clusters: int | str, method: Any, options: dict[str, Any], settings: dict[str, Any]) -> str:
+    """Return the call of ``viewfuse.cluster``. Options that hold samples' values are only named."""
+    words = ["views", repr(as_json(n_clusters))]
+    if options["reuse"] is None:
+        words.append(f"method={method.__name__ if isinstance(method, type) else repr(method)}")
+    for name, value in options.items():
+        if value is not None and value is not False:
+            parts = value if isinstance(value, list | tuple) and name in ("survival", "use") else [value]
+            is_plain = all(isinstance(part, str | Path | bool) for part in parts)
+            words.append(f"{name}={as_json(value)!r}" if is_plain else f"{name}={name}")
+    words += [f"{name}={as_json(value)!r}" for name, value in settings.items() if name not in _NO_EFFECT]
+    return f"viewfuse.cluster({', '.join(words)})"
 
 
 def _sha256(path: Path) -> str:

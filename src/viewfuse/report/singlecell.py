@@ -2,44 +2,112 @@
 
 from __future__ import annotations
 
+import warnings
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from viewfuse.data.ids import as_text
+from viewfuse.data.ids import as_text, row_numbers
 from viewfuse.data.labels import match_rows
 from viewfuse.errors import InputError
-from viewfuse.report.files import run_json
+from viewfuse.model.assignment import Assignment
+from viewfuse.report.files import level_table, run_json
+from viewfuse.report.neighbor_graph import N_NEIGHBORS, neighbor_graph
 
 if TYPE_CHECKING:
     from viewfuse.result import Result
 
 
-def annotate(data: Any, result: Result, key_added: str = "viewfuse") -> None:
-    """Add a result to a MuData or AnnData, in place. Samples are matched by ID.
+def annotate(
+    data: Any, result: Result | Assignment, key_added: str = "viewfuse", *, graph: bool = True
+) -> None:
+    """Add what `cluster` or a model's ``assign`` returned to a MuData or AnnData, in place.
 
-    With the default key it sets ``obs["viewfuse"]`` (the cluster, as a category),
-    ``obs["viewfuse_confidence"]``, ``obsm["X_viewfuse"]`` (the embedding) and ``uns["viewfuse"]`` (markers,
-    views, verdict, and ``run.json`` as text). Samples that were not clustered get NaN.
+    Samples are matched by ID, and those that were not clustered get NaN. With the default key it sets:
+
+    - ``obs["viewfuse"]``, the cluster as a category; ``viewfuse_confidence``; ``viewfuse_flag``;
+      ``viewfuse_name``, if the clusters have names; and a column for each level, such as ``viewfuse_k4``
+    - ``obsm["X_viewfuse"]``, the embedding
+    - ``obsp["viewfuse_connectivities"]`` and ``obsp["viewfuse_distances"]``, unless ``graph`` is False. Pass
+      ``neighbors_key="viewfuse"`` to scanpy's tools. If ``data`` has no graph of its own, they need no key
+    - ``uns["viewfuse"]``: the graph's description and, of a `Result`, the markers, the views, the verdict and
+      ``run.json`` as text
     """
-    if not hasattr(data, "obs_names"):
+    placed = getattr(result, "assignment", result)
+    if not hasattr(data, "obs_names") or not isinstance(placed, Assignment):
         raise InputError(
-            f"annotate takes a MuData or an AnnData and then the result, not {type(data).__name__}."
+            "annotate takes a MuData or an AnnData, and then what cluster or assign returned, not "
+            f"{type(data).__name__} and {type(result).__name__}."
         )
-    rows, _ = match_rows(result.sample_ids, as_text(data.obs_names), "the result")
-    found = result.assignment
-    labels = np.where(rows >= 0, found.labels[rows], -1)
-    embedding = found.embedding[rows]
-    embedding[labels < 0] = np.nan
-    data.obs[key_added] = pd.Categorical.from_codes(labels, [str(i) for i in range(result.n_clusters)])
-    data.obs[f"{key_added}_confidence"] = np.where(labels >= 0, found.confidence[rows], np.nan)
-    data.obsm[f"X_{key_added}"] = embedding
+    ids = placed.sample_ids
+    rows, _ = match_rows(row_numbers(ids) or ids, as_text(data.obs_names), "the result")
+    known = (rows >= 0) & (placed.labels[rows] >= 0)
+
+    def numbered(labels: np.ndarray) -> pd.Categorical:
+        return pd.Categorical.from_codes(np.where(known, labels[rows], -1), as_text(range(labels.max() + 1)))
+
+    columns = {
+        "": numbered(placed.labels),
+        "_confidence": np.where(known, placed.confidence[rows], np.nan),
+        "_flag": pd.Series(placed.flags[rows]).where(rows >= 0).astype("category").array,
+        **{f"_{name}": numbered(level.to_numpy()) for name, level in level_table(placed).items()},
+    }
+    if placed.names is not None:
+        columns["_name"] = pd.Series(placed.names[rows]).where(known).astype("category").array
+    for stale in data.uns.get(key_added, {}).get("columns", ()):  # the levels and names of an earlier result
+        data.obs.drop(columns=stale, errors="ignore", inplace=True)
+    for suffix, column in columns.items():
+        data.obs[key_added + suffix] = column
+    data.obsm[f"X_{key_added}"] = np.where(known[:, None], placed.embedding[rows], np.nan)
+    data.uns[key_added] = {"columns": [key_added + suffix for suffix in columns]}
+    if not isinstance(result, Assignment):
+        data.uns[key_added] |= _findings(result)
+    if graph:
+        _add_graph(data, known, key_added)
+
+
+def write_annotated(source: Path, result: Result | Assignment, path: Path) -> None:
+    """Write a copy of an .h5ad or .h5mu file to which `annotate` has been applied."""
+    with warnings.catch_warnings():
+        warnings.simplefilter(
+            "ignore"
+        )  # the libraries' remarks on repeated gene names and on their own future
+        if source.suffix.lower() == ".h5mu":
+            from mudata import read_h5mu as read
+        else:
+            from anndata import read_h5ad as read
+        data = read(source)
+        annotate(data, result)
+        data.write(path)
+
+
+def _findings(result: Result) -> dict[str, Any]:
     # Names go in table cells and in JSON, because as keys they would become paths in the HDF5 file.
-    data.uns[key_added] = {
+    return {
         "n_clusters": result.n_clusters,
         "structure": result.structure,
-        "markers": result.markers.astype({"view": "category", "feature": "category"}),
+        "markers": result.markers.astype(
+            dict.fromkeys(result.markers.select_dtypes(exclude="number"), "category")
+        ),
         "views": result.views.copy(),
         "run": run_json(result),
     }
+
+
+def _add_graph(data: Any, known: np.ndarray, key: str) -> None:
+    embedding = f"X_{key}"
+    if not known.all():  # UMAP lays out the graph's components by their means, and refuses NaN
+        data.obsm[f"{embedding}_filled"] = np.nan_to_num(data.obsm[embedding])
+        embedding = f"{embedding}_filled"
+    distances, connectivities = neighbor_graph(data.obsm[embedding], known)
+    params = {"n_neighbors": N_NEIGHBORS, "method": "umap", "metric": "euclidean", "use_rep": embedding}
+    places = {key: f"{key}_"}
+    has_default = "neighbors" in data.uns or {"connectivities", "distances"} & set(data.obsp)
+    if not has_default or data.uns.get("neighbors", {}).get("copy_of") == key:
+        data.uns["neighbors"], places["neighbors"] = {"copy_of": key}, ""
+    for entry, prefix in places.items():
+        data.obsp[f"{prefix}distances"], data.obsp[f"{prefix}connectivities"] = distances, connectivities
+        keys = {f"{part}_key": prefix + part for part in ("distances", "connectivities")}
+        data.uns[entry] |= {**keys, "params": dict(params)}

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from viewfuse.data.wording import count
+from viewfuse.data.wording import count, quote
 
 if TYPE_CHECKING:
     from viewfuse.explain.survival import Survival
@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 
 UNSTABLE = 0.6
 UNCERTAIN = 0.6
-STRONG = 0.5
 SIGNIFICANT = 0.05
+STRONG = 0.5  # of an association
 
 
 def listed(items: Iterable[object], most: int = 6) -> str:
@@ -42,37 +42,48 @@ def headline(found: Result) -> str:
     return f"{samples} in {clusters}, with {found.structure} group structure"
 
 
+def titled(cluster: int, names: list[str] | None) -> str:
+    """Return "2", or "2 (B cell)" if the cluster has a name."""
+    return f"{cluster} ({names[cluster]})" if names and names[cluster] != str(cluster) else str(cluster)
+
+
 def cluster_title(found: Result, cluster: int) -> str:
-    """Return "2", or "2: B cell" if the cluster has a name."""
-    name = found.names[cluster] if found.names else ""
-    return f"{cluster}: {name}" if name and name != str(cluster) else str(cluster)
+    """Return the number of a result's cluster, and any name."""
+    return titled(cluster, found.names)
 
 
 def sentences(found: Result) -> list[str]:
     """Return what a reader should know after the headline and the verdict's explanation."""
-    said = [_choice_of_k(found), *_doubts(found), _shares(found)]
-    strong = found.associations.query("strength >= @STRONG")["strength"]
-    if len(strong):
-        names = listed(f'"{name}" ({strength:.2f})' for name, strength in strong.items())
-        said.append(f"The clusters go strongly with {names}. If that is technical, they may be an artefact.")
+    said = [
+        _choice_of_k(found),
+        _stability(found),
+        _levels(found),
+        _shares(found),
+        _batches(found),
+        _facts(found),
+    ]
     if found.survival:
         said.append(_survival(found.survival))
-    return said + sample_sentences(found.assignment, found.scores)
+    return [*filter(None, said), *sample_sentences(found.assignment, found.scores)]
 
 
 def sample_sentences(assignment: Assignment, scores: dict[str, float]) -> list[str]:
     """Return how many samples deserve doubt, and the scores if there were labels."""
     said = []
-    if uncertain := np.count_nonzero((assignment.confidence < UNCERTAIN) & (assignment.labels >= 0)):
+    if uncertain := int(((assignment.confidence < UNCERTAIN) & (assignment.labels >= 0)).sum()):
         said.append(
-            f"Confidence is under {UNCERTAIN} for {uncertain:,} of {len(assignment.labels):,} samples."
+            f"{uncertain:,} of {count(len(assignment.labels), 'sample')} could well belong to another "
+            f"cluster (confidence under {UNCERTAIN})."
         )
     flags = pd.Series(assignment.flags[assignment.flags != ""]).value_counts()
     if len(flags):
         each = (f'{count(n, "sample")} as "{flag}"' for flag, n in flags.items())
         said.append(f"Flagged: {listed(each)}.")
     if scores:
-        said.append(f"Against the known labels: {score_line(scores)}.")
+        said.append(
+            f"With each cluster paired with one known label, {scores['acc']:.0%} of the samples agree "
+            f"({score_line(scores)}; 1 is best)."
+        )
     return said
 
 
@@ -104,26 +115,59 @@ def top_markers(found: Result, most: int) -> list[str]:
 
 
 def _choice_of_k(found: Result) -> str:
-    if found.structure == "none" and found.n_clusters > 1:
-        return f"The {found.n_clusters} clusters only divide the samples up. Do not read them as groups."
+    k = found.n_clusters
+    if found.structure == "none" and k > 1:
+        return f"The {k} clusters only divide the samples up. Do not read them as groups."
     if not found.k_evidence:
-        return f"The number of clusters, {found.n_clusters}, was given and not chosen from the data."
-    others = runners_up(found)
-    return f"The number of clusters, {found.n_clusters}, was chosen from the data" + (
-        f"; next best: {listed(others)}." if others else "."
-    )
+        return f"The number of clusters, {k}, was given and not chosen from the data."
+    said = [f"The number of clusters, {k}, was chosen from the data.", found.k_rule]
+    if found.k_ties:
+        others = listed(sorted(found.k_ties)).replace(" and ", " or ")
+        said.append(f"It was nearly a tie: {others} clusters describe the samples almost as well.")
+    return " ".join(filter(None, said))
 
 
-def _doubts(found: Result) -> list[str]:
-    unstable = np.flatnonzero(found.diagnosis.stability < UNSTABLE)
+def _stability(found: Result) -> str:
     if found.structure == "none" or found.n_clusters == 1:
-        return []
+        return ""
+    unstable = np.flatnonzero(found.diagnosis.stability < UNSTABLE)
     if not len(unstable):
-        return ["Every cluster comes back when the samples are resampled."]
+        return f"{found.diagnosis.resampled} Every cluster came back with mostly the same members."
+    one = len(unstable) == 1
     subject = (
-        f"Cluster {unstable[0]} changes" if len(unstable) == 1 else f"Clusters {listed(unstable)} change"
+        "Every cluster"
+        if len(unstable) == found.n_clusters
+        else f"Cluster{'s' * (not one)} {listed(unstable)}"
     )
-    return [f"{subject} much when the samples are resampled (stability under {UNSTABLE})."]
+    return (
+        f"{found.diagnosis.resampled} {subject} came back with many other members (stability under "
+        f"{UNSTABLE}), so do not rely on {'it' if one else 'them'}."
+    )
+
+
+def _levels(found: Result) -> str:
+    others = [level for level in found.diagnosis.level_stability if len(level) != found.n_clusters]
+    if found.structure == "none" or not others:
+        return ""
+    firm = [len(level) for level in others if level.min() >= UNSTABLE]
+    sizes = listed(len(level) for level in others)
+    verdict = f"all clusters are stable at {listed(firm)}" if firm else "each has unstable clusters"
+    return f"Coarser or finer groupings, into {sizes} clusters, are in levels.csv; {verdict}."
+
+
+def _batches(found: Result) -> str:
+    if found.batch is None or not (mixing := found.diagnosis.mixing):
+        return ""
+    return (
+        f"Differences between the {len(found.batch.categories):,} batches were corrected. Their mixing "
+        f"went from {mixing.before:.2f} to {mixing.after:.2f}, where 0 is apart and 1 is fully mixed."
+    )
+
+
+def _facts(found: Result) -> str:
+    strong = found.associations["strength"][lambda strength: strength >= STRONG]
+    names = listed(f"{quote(name)} ({strength:.2f})" for name, strength in strong.items())
+    return names and f"The clusters go strongly with {names}, where 0 is chance and 1 is a full match."
 
 
 def _survival(survival: Survival) -> str:
@@ -144,4 +188,6 @@ def _shares(found: Result) -> str:
         return f"There was one view, {shares.index[0]}, so nothing was fused."
     used = listed(f"{name} {share:.0%}" for name, share in shares[shares > 0].items())
     left_out = shares.index[shares == 0]
-    return f"Share of each view: {used}." + (f" Left out: {listed(left_out)}." if len(left_out) else "")
+    return f"How much each view counted: {used}." + (
+        f" Left out: {listed(left_out)}." if len(left_out) else ""
+    )

@@ -1,0 +1,30 @@
+"""``--annotate``: which input gets an annotated copy."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from viewfuse.errors import InputError
+
+Annotate = Annotated[
+    bool, Option("--annotate", help="Also write a copy of the .h5ad or .h5mu input, with the results in it.")
+]
+_SUFFIXES = (".h5ad", ".h5mu")
+
+
+def copies(sources: list[Path], wanted: bool) -> dict[str, Path]:
+    """Return the name of the annotated copy with the input that it is made from, if one is wanted."""
+    if not wanted:
+        return {}
+    source = next((source for source in sources if source.suffix.lower() in _SUFFIXES), None)
+    if source is None:
+        raise InputError("--annotate copies an .h5ad or .h5mu input, and there is none. Leave it out.")
+
+    import h5py
+
+    from viewfuse.io.hdf5 import require_readable
+
+    with h5py.File(source, "r") as root:  # the copy reads the parts that the views did not
+        require_readable(root, source)
+    return {f"annotated{source.suffix.lower()}": source}
