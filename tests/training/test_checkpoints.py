@@ -4,10 +4,9 @@ import torch
 
 from viewfuse.methods import make
 from viewfuse.training import checkpoint
-from viewfuse.training.optimizer import AdamW
+from viewfuse.training.optimizer import Adam
 
 SETTINGS = {
-    "neighbor": {"epochs": 8},
     "thcrl": {"compact": True, "pretrain_epochs": 3, "epochs": 5},
     "moriran": {"compact": True, "epochs": 4, "n_restarts": 2},
 }
@@ -47,26 +46,26 @@ def test_a_resumed_run_ends_as_an_unbroken_one(method, stop_after, base, tmp_pat
 
 
 def test_a_checkpoint_of_other_data_or_settings_is_not_used(base, tmp_path):
-    run("neighbor", base[0], tmp_path, stop_after=5)
+    run("thcrl", base[0], tmp_path, stop_after=5)
     changed = {name: table.copy() for name, table in base[0].items()}
     changed["b"].iloc[7, 2] += 0.01
-    assert run("neighbor", changed, tmp_path)[1] == 8
-    assert run("neighbor", base[0], tmp_path, temperature=0.4)[1] == 8
-    assert run("neighbor", base[0], tmp_path, random_state=1)[1] == 8
-    assert run("neighbor", base[0], tmp_path)[1] == 3
+    assert run("thcrl", changed, tmp_path)[1] == 8
+    assert run("thcrl", base[0], tmp_path, temperature=0.4)[1] == 8
+    assert run("thcrl", base[0], tmp_path, random_state=1)[1] == 8
+    assert run("thcrl", base[0], tmp_path)[1] == 3
 
 
 def test_a_damaged_checkpoint_is_refused_by_name(base, tmp_path):
-    run("neighbor", base[0], tmp_path, stop_after=5)
+    run("thcrl", base[0], tmp_path, stop_after=5)
     (file,) = tmp_path.iterdir()
     file.write_bytes(file.read_bytes()[:100])
     with pytest.raises(ValueError, match=f"{file.name}.*Delete"):
-        run("neighbor", base[0], tmp_path)
+        run("thcrl", base[0], tmp_path)
 
 
-def test_the_optimiser_is_torchs_adamw():
+def test_the_optimiser_is_torchs_adam():
     ours, theirs = (torch.nn.Parameter(torch.arange(4.0)) for _ in range(2))
-    first, second = AdamW([ours], 0.1, 0.01), torch.optim.AdamW([theirs], 0.1, weight_decay=0.01)
+    first, second = Adam([ours], 0.1), torch.optim.Adam([theirs], 0.1)
     for _ in range(3):
         first.zero_grad()
         second.zero_grad()

@@ -1,17 +1,16 @@
 """MORI-RAN: Multi-view Robust Representation Learning via Hybrid Contrastive Fusion."""
 
 from collections.abc import Sequence
-from copy import deepcopy
 from itertools import combinations
 from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import normalize
 
 from viewfuse.errors import InputError
+from viewfuse.methods.encoders import Form
 from viewfuse.methods.published import Gains, PublishedMethod, n_weights
-from viewfuse.methods.settings import Rule, flag, optional, real, sequence_of, whole
+from viewfuse.methods.settings import Rule, flag, optional, real, whole
 from viewfuse.nn import ResidualFusion, SoftAssignment, Whitening, class_loss, instance_loss, mlp
 from viewfuse.prepare import Prepared
 from viewfuse.training import Phase
@@ -23,10 +22,10 @@ _WHITENING_ROWS = 10_000
 
 
 class _Network(nn.Module):
-    def __init__(self, encoders: list[nn.Module], width: int, n_prototypes: int) -> None:
+    def __init__(self, forms: list[Form], encoders: nn.ModuleList, width: int, n_prototypes: int) -> None:
         super().__init__()
-        self.gains = Gains(len(encoders))
-        self.encoders = nn.ModuleList(encoders)
+        self.gains = Gains(forms)
+        self.encoders = encoders
         self.fusion = ResidualFusion(len(encoders), width)
         self.projector = mlp([width, 4 * width, width])
         self.assignment = SoftAssignment(width, _ASSIGNMENT_HIDDEN, n_prototypes)
@@ -48,8 +47,9 @@ def _pairs(n_codes: int, asymmetric: bool) -> list[tuple[int, int]]:
 class MORIRAN(PublishedMethod):
     """View encoders and a residual fusion block, trained by instance-level and class-level contrast.
 
-    The defaults are the paper's; :meth:`compact` suits a CPU. docs/moriran.md maps the equations to the code,
-    and docs/api.md describes the parameters and attributes that all methods share.
+    The defaults have the paper's sizes and a few departures of ours. :meth:`as_printed` has none of those,
+    and :meth:`compact` suits a CPU. docs/moriran.md maps the equations to the code, and docs/api.md describes
+    the parameters and attributes that all methods share.
 
     Parameters
     ----------
@@ -59,32 +59,38 @@ class MORIRAN(PublishedMethod):
     code_width : int
         O, the width of every code and of the embedding.
     encoders : sequence of (Module or None), optional
-        One per view, to use in place of the perceptron. Each maps (batch, features) to (batch, code_width),
-        and gets its view's values as given unless ``preparation`` names a recipe. Copies are trained. The
-        model file holds their weights and not their code: open it with ``viewfuse.load(path, encoders=...)``.
+        One per view, to use in place of the perceptron. Each maps a batch of its view, of any shape and type,
+        to (batch, code_width). See docs/encoders.md.
     instance_weight, class_weight : float
         lambda_1 and lambda_2 of Eq. 2. 0 removes that loss.
     asymmetric_instance, asymmetric_class : bool
         Whether that loss compares only the fused code with each view, or the views with each other too.
     redundancy_weight : float
         lambda_ins of Eq. 4.
+    centre_projections : bool
+        Centre the projections over the batch before Eq. 3. As printed, False.
     temperature : float
         tau of Eq. 6.
+    both_directions : bool
+        In Eq. 5, let each code of a pair predict the other's soft labels. As printed, False.
+    full_softmax : bool
+        Keep label k in the denominator of Eq. 6. As printed, False.
     n_prototypes : int or None
         The number of soft labels. None means ``n_clusters``, or 32 if that is "auto".
     whitening : float
         How far, from 0 to 1, to bring the ``n_clusters - 1`` strongest directions of the centred z to one
-        spread; "auto" only centres it. 0 takes z as it is. The embedding has unit length, and training does
-        not depend on this.
+        spread; "auto" only centres it. Training does not depend on this. As printed, 0.
+    unit_length : bool
+        Scale each sample's embedding to length 1. As printed, False.
     n_restarts : int
-        Train this many times and keep the lowest final loss. The paper's protocol has 5.
+        Train this many times and keep the lowest final loss. As printed, 5.
     epochs : int
     max_steps : int or None
         End with the epoch in which training reaches this many steps.
     batch_size : int
     learning_rate : float
     mixed_precision : bool
-        Train in bfloat16 where the hardware has it.
+        Train in bfloat16 where the hardware has it. As printed, False.
 
     Examples
     --------
@@ -95,14 +101,15 @@ class MORIRAN(PublishedMethod):
     """
 
     hidden_widths: Sequence[int] = (1024, 1024, 1024)
-    code_width: int = 128
-    encoders: Sequence[nn.Module | None] | None = None
     instance_weight: float = 1.0
     class_weight: float = 0.5
     asymmetric_instance: bool = True
     asymmetric_class: bool = False
     redundancy_weight: float = 5e-3
+    centre_projections: bool = True
     temperature: float = 0.07
+    both_directions: bool = True
+    full_softmax: bool = True
     n_prototypes: int | None = None
     whitening: float = 1.0
     n_restarts: int = 1
@@ -115,16 +122,24 @@ class MORIRAN(PublishedMethod):
         "max_steps": 1000,
         "learning_rate": 4e-4,
     }
+    _printed: ClassVar[dict[str, Any]] = {
+        **PublishedMethod._printed,
+        "centre_projections": False,
+        "both_directions": False,
+        "full_softmax": False,
+        "whitening": 0.0,
+        "n_restarts": 5,
+    }
     rules: ClassVar[dict[str, Rule]] = {
         **PublishedMethod.rules,
-        "encoders": optional(
-            sequence_of(optional(Rule(lambda x: isinstance(x, nn.Module), "a torch Module")))
-        ),
         "instance_weight": real(),
         "class_weight": real(),
         "asymmetric_instance": flag,
         "asymmetric_class": flag,
         "redundancy_weight": real(),
+        "centre_projections": flag,
+        "both_directions": flag,
+        "full_softmax": flag,
         "n_prototypes": optional(whole(2, 2**16)),
         "whitening": Rule(lambda x: real().accepts(x) and x <= 1, "a number from 0 to 1"),
         "n_restarts": whole(),
@@ -138,37 +153,13 @@ class MORIRAN(PublishedMethod):
     def preparation_for(self, name: str, position: int, n_samples: int) -> tuple[str, int | None]:
         """Keep few components of few samples: with many, the encoders can pair any two views by rote."""
         recipe, most = super().preparation_for(name, position, n_samples)
-        own = dict(enumerate(self.encoders or ())).get(position)
-        recipe = "none" if own is not None and recipe == "auto" else recipe
         return recipe, most and min(most, max(5, n_samples // _SAMPLES_PER_COMPONENT))
 
-    def _network(self, widths: list[int], n_clusters: int | None) -> nn.Module:
-        given = [None] * len(widths) if self.encoders is None else self.encoders
-        if len(given) != len(widths):
-            raise InputError(
-                f"There are {len(given)} encoders for {len(widths)} views. Give one for each view, in order, "
-                "with None where the usual one will do."
-            )
-        encoders = [
-            mlp([width, *self.hidden_widths, self.code_width])
-            if own is None
-            else self._copy_encoder(own, i, width)
-            for i, (own, width) in enumerate(zip(given, widths, strict=True))
-        ]
-        return _Network(encoders, self.code_width, self.n_prototypes or n_clusters or _PROTOTYPES_WITHOUT_K)
-
-    def _copy_encoder(self, given: nn.Module, position: int, width: int) -> nn.Module:
-        """Copy a user's encoder and try it on two rows, so that a misfit shows before any training."""
-        wanted = f"encoders[{position}] must map (batch, {width}) to (batch, code_width={self.code_width})"
-        try:
-            with torch.no_grad(), torch.device("cpu"):  # also while the rest is built on the meta device
-                encoder = deepcopy(given).cpu().eval()
-                shape = tuple(encoder(torch.zeros(2, width)).shape)
-        except (RuntimeError, ValueError) as error:
-            raise InputError(f"{wanted}, but it failed: {error}") from error
-        if shape != (2, self.code_width):
-            raise InputError(f"{wanted}, but for 2 rows it gave {shape}. Change it, or code_width.")
-        return encoder
+    def _network(self, forms: list[Form], n_clusters: int | None) -> nn.Module:
+        encoders = self._encoders(forms, lambda width: mlp([width, *self.hidden_widths, self.code_width]))
+        n_prototypes = self.n_prototypes or n_clusters or _PROTOTYPES_WITHOUT_K
+        least = 1 if self.full_softmax else 2  # the printed Eq. 6 divides by the other labels
+        return _Network(forms, encoders, self.code_width, max(least, n_prototypes))
 
     def _phases(self, network: _Network, inputs: Prepared) -> list[Phase]:
         """Algorithm 1. A loss of weight 0 is left out together with its head."""
@@ -199,14 +190,19 @@ class MORIRAN(PublishedMethod):
         ]
 
     def _instance_loss(self, projections: Tensor) -> Tensor:
-        centred = (projections - projections.mean(0)).unbind(1)
-        pairs = _pairs(len(centred), self.asymmetric_instance)
-        return torch.stack(
-            [instance_loss(centred[a], centred[b], self.redundancy_weight) for a, b in pairs]
-        ).sum()
+        each = (projections - projections.mean(0) if self.centre_projections else projections).unbind(1)
+        pairs = _pairs(len(each), self.asymmetric_instance)
+        return torch.stack([instance_loss(each[a], each[b], self.redundancy_weight) for a, b in pairs]).sum()
 
     def _class_loss(self, scores: Tensor) -> Tensor:
-        return class_loss(scores, _pairs(scores.shape[1], self.asymmetric_class), self.temperature)
+        pairs = _pairs(scores.shape[1], self.asymmetric_class)
+        return class_loss(
+            scores,
+            pairs,
+            self.temperature,
+            both_directions=self.both_directions,
+            full_softmax=self.full_softmax,
+        )
 
     def _finish(self, network: _Network, views: list[Tensor], n_clusters: int | None) -> None:
         """Even out z: the losses see it only through heads, and leave its scales to chance."""
@@ -219,7 +215,7 @@ class MORIRAN(PublishedMethod):
 
     def _encode(self, network: _Network, views: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
         fused, *codes = network(network.gains(views)).unbind(1)
-        return normalize(network.whitening(fused)), codes
+        return self._scaled(network.whitening(fused)), codes
 
     def _work(self, widths: list[int]) -> list[tuple[int, int]]:
         code = self.code_width

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 from viewfuse import distributed
+from viewfuse.atomic import replacing
 from viewfuse.errors import InputError
 
 SECONDS_BETWEEN_SAVES = 30.0
@@ -53,9 +54,8 @@ class Checkpoints:
     def save(self, seed: int, state: dict[str, Any]) -> None:
         """Replace the checkpoint in one step, so that a kill leaves the earlier one whole."""
         self._folder.mkdir(parents=True, exist_ok=True)
-        partial = self._path(seed).with_suffix(".partial")
-        torch.save(state, partial)
-        partial.replace(self._path(seed))
+        with replacing(self._path(seed)) as partial:
+            torch.save(state, partial)
         self._last_save = time.monotonic()
 
     def clear(self) -> None:
@@ -67,4 +67,4 @@ class Checkpoints:
                 self._folder.rmdir()
 
     def _files(self) -> list[Path]:
-        return list(self._folder.glob(f"{self._fingerprint}-*"))
+        return list(self._folder.glob(f"*{self._fingerprint}-*"))  # with any that a kill left half written

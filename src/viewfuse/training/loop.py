@@ -1,4 +1,4 @@
-"""The training loop that every method runs on."""
+"""The training loop that the papers' methods run on."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -16,7 +16,7 @@ from viewfuse import distributed
 from viewfuse.errors import InputError, TrainingError
 from viewfuse.training.checkpoint import Checkpoints
 from viewfuse.training.devices import has_bfloat16, seeded, threads_for
-from viewfuse.training.optimizer import AdamW
+from viewfuse.training.optimizer import Adam
 
 Record = dict[str, Any]
 """One epoch of the history: ``phase``, ``epoch`` (from 1, across phases), ``loss`` and the named terms."""
@@ -33,14 +33,12 @@ class Phase:
     trained : sequence of Module
         The parts of the network that ``forward`` uses and that learn in this phase.
     draw : callable
-        From a batch's row numbers and a generator to its tensors, which have the samples on axis 0.
+        From a batch's row numbers to its tensors, which have the samples on axis 0.
     forward : callable
         From those tensors to output tensors, samples on axis 0 again. With several processes each sees
         only its share of the rows. Every use of a parameter belongs here, not in ``loss``.
     loss : callable
         From the outputs of the whole batch, in float32, to named terms. Their sum is minimised.
-    one_cycle : bool
-        Raise the learning rate to ``learning_rate`` over the first fifth, then lower it along a cosine.
     mixed_precision : bool
         Run ``forward`` in bfloat16 where the hardware has it.
     """
@@ -48,13 +46,11 @@ class Phase:
     name: str
     epochs: int
     trained: Sequence[nn.Module]
-    draw: Callable[[Tensor, torch.Generator], Sequence[Tensor]]
+    draw: Callable[[Tensor], Sequence[Tensor]]
     forward: Callable[..., Sequence[Tensor]]
     loss: Callable[..., dict[str, Tensor]]
     batch_size: int
     learning_rate: float
-    weight_decay: float = 0.0
-    one_cycle: bool = False
     mixed_precision: bool = False
 
 
@@ -77,14 +73,15 @@ class Stepper:
         self.phase, self.device = phase, device
         self.bfloat16 = phase.mixed_precision and has_bfloat16(device)
         self.forward: nn.Module = _Forward(phase)
-        self.optimizer = AdamW(self.forward.parameters(), phase.learning_rate, phase.weight_decay)
+        self.optimizer = Adam(self.forward.parameters(), phase.learning_rate)
         if distributed.world_size() > 1:
             self.forward = DistributedDataParallel(self.forward, static_graph=True)
 
-    def step(self, rows: Tensor, generator: torch.Generator) -> dict[str, Tensor]:
+    def step(self, rows: Tensor) -> dict[str, Tensor]:
         """Learn from one batch and return its loss terms, without waiting for the device."""
-        batch = [distributed.share(tensor) for tensor in self.phase.draw(rows, generator)]
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
+        batch = [distributed.share(tensor) for tensor in self.phase.draw(rows)]
+        # Inside another autocast block, the cache would serve the first step's weights to every step.
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16, cache_enabled=False):
             outputs = self.forward(*batch)
         whole = [distributed.gather(x.float() if x.is_floating_point() else x) for x in outputs]
         terms = self.phase.loss(*whole)
@@ -96,8 +93,8 @@ class Stepper:
         self.optimizer.step()
         return {name: term.detach() for name, term in terms.items()}
 
-    def epoch(self, epoch: int, n_samples: int, seed: np.random.SeedSequence) -> dict[str, float]:
-        """Run epoch number ``epoch`` of the phase and return the mean of each loss term."""
+    def epoch(self, n_samples: int, seed: np.random.SeedSequence) -> dict[str, float]:
+        """Run an epoch and return the mean of each loss term."""
         size = min(self.phase.batch_size, n_samples)
         size -= size % distributed.world_size()
         if size < 2 * distributed.world_size():
@@ -105,26 +102,14 @@ class Stepper:
                 f"Batches of {min(self.phase.batch_size, n_samples)} samples are too small for "
                 f"{distributed.world_size()} process(es): each needs at least 2."
             )
-        # All processes draw the same batches, and each its own dropout.
+        # All processes and kinds of device draw the same batches, and each its own dropout.
         shared, *own = seed.generate_state(1 + distributed.world_size()).tolist()
-        generator = torch.Generator(self.device).manual_seed(shared)
-        order = torch.randperm(n_samples, generator=generator, device=self.device)
+        order = torch.randperm(n_samples, generator=torch.Generator().manual_seed(shared)).to(self.device)
         batches = order[: n_samples - n_samples % size].view(-1, size)
-        steps = []
         work = size * sum(parameter.numel() for parameter in self.optimizer.parameters)
         with seeded(own[distributed.rank()], self.device), threads_for(work), torch.enable_grad():
-            for position, rows in enumerate(batches):
-                if self.phase.one_cycle:
-                    done = (epoch + (position + 0.5) / len(batches)) / self.phase.epochs
-                    self.optimizer.learning_rate = self.phase.learning_rate * _one_cycle(done)
-                steps.append(self.step(rows, generator))
+            steps = [self.step(rows) for rows in batches]
         return {name: torch.stack([step[name] for step in steps]).mean().item() for name in steps[0]}
-
-
-def _one_cycle(done: float, warm_up: float = 0.2) -> float:
-    if done < warm_up:
-        return done / warm_up
-    return (1 + math.cos(math.pi * (done - warm_up) / (1 - warm_up))) / 2
 
 
 def train(
@@ -160,9 +145,9 @@ def train(
             stepper = Stepper(phase, device)
             if saved and remaining.start > 0:
                 stepper.optimizer.restore(saved["optimizer"])
-            for epoch in remaining:
+            for _ in remaining:
                 network.train()
-                terms = stepper.epoch(epoch, n_samples, np.random.SeedSequence([seed, len(history)]))
+                terms = stepper.epoch(n_samples, np.random.SeedSequence([seed, len(history)]))
                 record = {
                     "phase": phase.name,
                     "epoch": len(history) + 1,

@@ -1,33 +1,33 @@
-"""Fused AdamW through torch's functional interface.
+"""Fused Adam through torch's functional interface.
 
-Building any ``torch.optim.Optimizer`` imports the compiler, which takes longer than a whole default fit.
+Building any ``torch.optim.Optimizer`` imports the compiler, which takes longer than a small fit.
 """
 
 from collections.abc import Iterable
 
 import torch
 from torch import Tensor, nn
-from torch.optim.adamw import adamw
+from torch.optim.adam import adam
 
 
-class AdamW:
-    """``torch.optim.AdamW`` with its default settings. Without weight decay it is Adam."""
+class Adam:
+    """``torch.optim.Adam`` with its default settings."""
 
-    def __init__(self, parameters: Iterable[nn.Parameter], learning_rate: float, weight_decay: float) -> None:
+    def __init__(self, parameters: Iterable[nn.Parameter], learning_rate: float) -> None:
         self.parameters = [parameter for parameter in parameters if parameter.requires_grad]
-        self.learning_rate, self.weight_decay = learning_rate, weight_decay
+        self.learning_rate = learning_rate
         self.state = [[torch.zeros_like(p), torch.zeros_like(p), p.new_zeros(())] for p in self.parameters]
 
     @torch.no_grad()
     def step(self) -> None:
         """Update the parameters that have a gradient."""
         active = [
-            (p, p.grad, *kept)
+            (p, p.grad.to_dense(), *kept)
             for p, kept in zip(self.parameters, self.state, strict=True)
             if p.grad is not None
         ]
         parameters, gradients, means, squares, steps = map(list, zip(*active, strict=True))
-        adamw(
+        adam(
             parameters,
             gradients,
             means,
@@ -39,7 +39,7 @@ class AdamW:
             beta1=0.9,
             beta2=0.999,
             lr=self.learning_rate,
-            weight_decay=self.weight_decay,
+            weight_decay=0.0,
             eps=1e-8,
             maximize=False,
         )
