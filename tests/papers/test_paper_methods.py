@@ -1,51 +1,18 @@
-"""THCRL and MORI-RAN as estimators."""
-
-from copy import deepcopy
+"""THCRL and MORI-RAN as estimators. How well they learn is in test_paper_quality.py."""
 
 import numpy as np
 import pytest
 import torch
 from scipy import sparse
-from sklearn.cluster import KMeans
-from torch import nn
+from small import both, ring, tiny
 
 import viewfuse
 from viewfuse import MORIRAN, THCRL, InputError
-from viewfuse.metrics import accuracy
-
-both = pytest.mark.parametrize("method", [THCRL, MORIRAN])
-
-
-def tiny(method, n_clusters=3, **params):
-    sizes = {"hidden_widths": (32,), "code_width": 16, "epochs": 4, "learning_rate": 3e-3, "random_state": 0}
-    own = {"pretrain_epochs": 1, "depth": 1, "embedding_width": 16} if method is THCRL else {}
-    return method(n_clusters, **{**sizes, **own, **params})
+from viewfuse.methods import make, trained
+from viewfuse.training import working_on
 
 
-@pytest.fixture(scope="module")
-def ring():
-    """Four groups. Each of four views confuses two of them, and hides the rest under clusters of its own."""
-    rng = np.random.default_rng(0)
-    truth = rng.integers(4, size=1024)
-    views = []
-    for view in range(4):
-        shared = np.eye(4)[np.where(truth == view, (view + 1) % 4, truth)]
-        private = rng.choice([-1.0, 1.0], size=(1024, 3))
-        views.append(np.hstack([shared, private]) + rng.normal(scale=0.1, size=(1024, 7)))
-    return views, truth
-
-
-@both
-def test_poor_before_training_and_good_after(method, ring):
-    views, truth = ring
-    assert max(accuracy(truth, KMeans(4, random_state=0).fit_predict(view)) for view in views) < 0.8
-    untrained = tiny(method, 4, preparation="none", epochs=1, learning_rate=1e-12)
-    assert accuracy(truth, untrained.fit_predict(views)) < 0.6
-    trained = tiny(method, 4, preparation="none", epochs=12, batch_size=128, learning_rate=1e-2)
-    assert accuracy(truth, trained.fit_predict(views)) > 0.95
-
-
-def test_the_defaults_are_the_papers():
+def test_the_default_sizes_are_the_papers():
     assert THCRL().get_params().items() >= {
         "code_width": 512, "embedding_width": 128, "depth": 4, "dropout": 0.1, "n_neighbors": 10,
         "temperature": 0.5, "akcl_weight": 1, "pretrain_epochs": 200, "epochs": 200, "batch_size": 256,
@@ -59,11 +26,23 @@ def test_the_defaults_are_the_papers():
 
 
 @both
-def test_compact_finds_k_and_its_saved_model_agrees(method, base, tmp_path):
-    tables, truth = base
-    model = method.compact(epochs=20, random_state=0).fit(tables)
+def test_as_printed_is_a_preset_that_keeps_the_papers_sizes(method):
+    usual, printed = method().get_params(), method.as_printed().get_params()
+    changed = {name: value for name, value in printed.items() if value != usual[name]}
+    assert method(**changed).get_params() == printed
+    assert not changed.keys() & {"hidden_widths", "code_width", "epochs", "learning_rate", "temperature"}
+    small = make(method, compact=True, as_printed=True, epochs=7).get_params()
+    assert small == method.compact(**changed, epochs=7).get_params()
+
+
+@both
+@pytest.mark.parametrize("preset", ["compact", "as_printed"])
+def test_a_preset_chooses_k_and_its_saved_model_agrees(method, preset, base, tmp_path):
+    tables = base[0]
+    model = make(method, compact=True, as_printed=preset == "as_printed", epochs=5, random_state=0).fit(
+        tables
+    )
     assert model.n_clusters_ == 3
-    assert accuracy(truth, model.labels_) == 1
     model.save(tmp_path / "model.safetensors")
     np.testing.assert_array_equal(
         viewfuse.load(tmp_path / "model.safetensors").transform(tables), model.transform(tables)
@@ -72,18 +51,18 @@ def test_compact_finds_k_and_its_saved_model_agrees(method, base, tmp_path):
 
 @both
 def test_twelve_samples_train_at_the_papers_size(method, base):
-    tables, truth = base
+    tables = base[0]
     brief = {"pretrain_epochs": 1} if method is THCRL else {}
     model = method(3, epochs=3, random_state=0, **brief).fit(
         {name: table[::10] for name, table in tables.items()}
     )
-    assert accuracy(truth[::10], model.labels_) == 1
-    assert model.history_[-1]["loss"] < model.history_[-3]["loss"]
+    assert model.labels_.shape == (12,)
+    assert model.history_[-1]["loss"] < 0.95 * model.history_[-3]["loss"]
 
 
 @both
-def test_a_last_batch_of_one_and_one_sample_to_predict(method, ring):
-    views = [view[:129] for view in ring[0]]
+def test_a_last_batch_of_one_and_one_sample_to_predict(method):
+    views = [view[:129] for view in ring()[0]]
     model = tiny(method, batch_size=128).fit(views)
     assert model.labels_.shape == (129,)
     np.testing.assert_allclose(
@@ -99,12 +78,6 @@ def test_the_seed_decides_and_a_callback_changes_nothing(method, base):
     watched = tiny(method, callback=lambda record, snapshot: (snapshot(), torch.rand(3))).fit(base[0])
     np.testing.assert_array_equal(first.embedding_, watched.embedding_)
     assert not np.allclose(first.embedding_, tiny(method, random_state=1).fit(base[0]).embedding_)
-
-
-@both
-def test_a_constant_view_does_not_break_training(method, base):
-    tables, truth = base
-    assert accuracy(truth, tiny(method).fit_predict({**tables, "flat": tables["b"] * 0})) == 1
 
 
 @both
@@ -133,9 +106,7 @@ def test_the_estimate_of_time_tells_minutes_from_seconds(method):
         (THCRL(code_width=40), "multiple of 16, not 40"),
         (THCRL(temperature=0), "temperature must be a number above 0"),
         (MORIRAN(instance_weight=0, class_weight=0), "leaves no loss"),
-        (MORIRAN(encoders=[None]), "1 encoders for 2 views"),
-        (MORIRAN(encoders=[None, nn.Linear(6, 5)]), r"encoders\[1\].*gave \(2, 5\)"),
-        (MORIRAN(encoders=[nn.Linear(6, 128), None]), r"encoders\[0\] must map \(batch, 10\)"),
+        (THCRL(reconstruction="total"), 'reconstruction must be "mean" or "sum"'),
     ],
 )
 def test_settings_that_cannot_work_are_refused(model, message, base):
@@ -150,32 +121,48 @@ def test_thcrls_phases_and_ablations(base):
         ("finetune", True),
     ]
     assert not list(tiny(THCRL, fusion="concat").fit(base[0]).network_.fusion.parameters())
-    without_akcl = tiny(THCRL, akcl_weight=0).fit(base[0])
+    without_akcl = tiny(THCRL, akcl_weight=0, embedding_width=5).fit(base[0])
     assert "akcl" not in without_akcl.history_[-1]
-    assert without_akcl.embedding_.shape == (120, 2 * 16)
+    assert without_akcl.embedding_.shape == (120, 5)
 
 
-def test_thcrl_stays_finite_at_the_sweeps_lowest_temperature(base):
-    model = tiny(THCRL, temperature=0.2, akcl_weight=1000.0, batch_size=40, epochs=15).fit(base[0])
-    assert np.isfinite(model.embedding_).all()
-    assert accuracy(base[1], model.labels_) == 1
+def test_an_old_file_without_akcl_keeps_its_joined_codes(base, tmp_path):
+    model = tiny(THCRL, akcl_weight=0, embedding_from="codes", unit_length=False).fit(base[0])
+    assert model.embedding_.shape == (120, 2 * 16)
+    for name in ("embedding_from", "unit_length"):
+        del model.model_.params[name]
+    model.save(tmp_path / "old")
+    np.testing.assert_array_equal(
+        viewfuse.load(tmp_path / "old").transform(base[0]), model.transform(base[0])
+    )
 
 
-def test_thcrl_still_learns_where_eq_22_nears_its_pole(ring):
-    views, truth = ring
-    model = tiny(THCRL, 4, temperature=0.2, preparation="none", epochs=16, batch_size=128, learning_rate=1e-2)
-    assert accuracy(truth, model.fit_predict(views)) > 0.9
+@both
+@pytest.mark.parametrize("dtype", [torch.float64, torch.bfloat16])
+def test_the_callers_default_dtype_and_autocast_change_nothing(method, dtype, base, tmp_path):
+    usual = tiny(method).fit(base[0])
+    torch.set_default_dtype(dtype)
+    try:
+        with torch.autocast("cpu", torch.bfloat16), torch.no_grad():
+            model = tiny(method).fit(base[0])
+            model.save(tmp_path / "model")
+            loaded = viewfuse.load(tmp_path / "model").transform(base[0])
+        assert torch.get_default_dtype() == dtype
+    finally:
+        torch.set_default_dtype(torch.float32)
+    np.testing.assert_array_equal(model.embedding_, usual.embedding_)
+    np.testing.assert_array_equal(loaded, usual.transform(base[0]))
 
 
-def test_few_samples_of_wide_views_are_not_paired_by_rote():
-    rng, truth = np.random.default_rng(0), np.arange(120) % 3
-    views = []
-    for _ in range(2):  # the groups, beside variation of the view's own that fades over many directions
-        factors = np.hstack([6 * np.eye(3)[truth], rng.normal(size=(120, 80)) / np.arange(1, 81) ** 0.4])
-        views.append(factors @ rng.normal(size=(83, 150)))
-    model = MORIRAN.compact(3, random_state=0).fit(views)
-    assert max(step.width for step in model.preparation_.values()) <= 8
-    assert accuracy(truth, model.labels_) > 0.95
+@both
+def test_a_gpu_that_fills_up_in_training_is_explained(method, base, monkeypatch):
+    def full(*_, **__):
+        raise torch.OutOfMemoryError("CUDA out of memory")
+
+    monkeypatch.setattr(trained, "working_on", lambda device: working_on(torch.device("cuda:0")))
+    monkeypatch.setattr(trained, "train", full)
+    with pytest.raises(viewfuse.TrainingError, match="ran out of memory"):
+        tiny(method, device="cpu").fit(base[0])
 
 
 def test_restarts_keep_the_lowest_loss(base):
@@ -190,40 +177,3 @@ def test_restarts_keep_the_lowest_loss(base):
     ends = {record["loss"]: embedding for record, embedding in seen if record["epoch"] == 4}
     assert len(ends) == 4
     np.testing.assert_allclose(model.embedding_, ends[min(ends)], atol=1e-6)
-
-
-def test_own_encoders_get_the_values_as_given_and_stay_unchanged(base, tmp_path):
-    def cnn():
-        return nn.Sequential(
-            nn.Unflatten(1, (1, 2, 5)),
-            nn.Conv2d(1, 4, 2),
-            nn.BatchNorm2d(4),
-            nn.ReLU(),
-            nn.Flatten(),
-            nn.Linear(16, 16),
-        )
-
-    tables, path = base[0], tmp_path / "model.safetensors"
-    encoder = cnn()
-    before, batches = deepcopy(encoder.state_dict()), []
-    encoder.register_forward_pre_hook(lambda module, inputs: batches.append(inputs[0]))
-    model = tiny(MORIRAN, encoders=[encoder, None], n_components=3).fit(tables)
-    torch.testing.assert_close(encoder.state_dict(), before, rtol=0, atol=0)
-    assert encoder.training
-    assert not torch.equal(model.network_.encoders[0][1].weight.cpu(), before["1.weight"])
-
-    embedding = model.transform(tables)
-    np.testing.assert_allclose(batches[-1][:120].cpu(), tables["a"], rtol=1e-6)
-    model.save(path)
-    np.testing.assert_array_equal(viewfuse.load(path, encoders=[cnn(), None]).transform(tables), embedding)
-    with pytest.raises(InputError, match="encoders="):
-        viewfuse.load(path)
-
-
-def test_long_training_does_not_dissolve_thcrls_clusters():
-    # The views share nothing but the class, so the loss can only fall further by pairing them by rote.
-    rng, classes = np.random.default_rng(0), np.arange(128) % 4
-    views = [3.5 * np.eye(12)[classes] + rng.normal(size=(128, 12)) for _ in range(2)]
-    quick = {"hidden_widths": (96, 96), "code_width": 48, "fusion": "concat", "learning_rate": 4e-3}
-    model = THCRL(4, pretrain_epochs=20, epochs=700, random_state=0, **quick).fit(views)
-    assert accuracy(classes, model.labels_) > 0.9
