@@ -36,8 +36,14 @@ def test_the_result_keeps_names_and_matches_labels_and_metadata_by_id(result):
     assert repr(result).startswith("120 samples in 3 clusters")
     assert 'go strongly with "site"' in repr(result)
     assert set(result.figures) == {
-        *("map", "sizes", "stability", "k", "shares", "separation"),
-        *("markers", "associations", "confusion"),
+        "map",
+        "levels",
+        "k",
+        "heatmap",
+        "markers",
+        "fact: site",
+        "confusion",
+        "separation",
     }
 
 

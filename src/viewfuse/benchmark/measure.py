@@ -79,6 +79,5 @@ def _some(rows: np.ndarray, size: int) -> np.ndarray:
 
 
 def _map(points: np.ndarray, labels: np.ndarray) -> dict[str, list[Any]]:
-    shown, positions = sample_map(points, np.zeros(len(points), int))
-    x, y = positions.astype(float).round(2).T.tolist()
-    return {"x": x, "y": y, "label": [str(label) for label in labels[shown]]}
+    x, y = sample_map(points, np.zeros(len(points), int)).T.tolist()
+    return {"x": x, "y": y, "label": [str(label) for label in labels]}

@@ -4,25 +4,28 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import plotly.graph_objects as go
 
 from viewfuse.benchmark import papers
+from viewfuse.benchmark.findings import findings
 from viewfuse.benchmark.tables import for_reading, summarise
-from viewfuse.report.page import SEQUENTIAL, colour, figure, plain, render
+from viewfuse.report.figures.curves import lines, losses
+from viewfuse.report.page import render
+from viewfuse.report.plot import INK, OTHER_COLOURS, SEQUENTIAL, Plot, plain, ticks, titled
 
 _TEMPLATE = Path(__file__).with_name("benchmark.html")
+_CONTESTS = ("clustering", "classification", "ablation")
 _SCORES = {"acc": "ACC", "nmi": "NMI", "purity": "purity"}
 
 
 def write_page(records: list[dict[str, Any]], path: Path) -> None:
     """Write the page for these records of runs."""
-    tables = {name: for_reading(rows) for name, rows in summarise(records).groupby("experiment", sort=False)}
+    experiments = dict(list(summarise(records).groupby("experiment", sort=False)))
     maps = [
-        (_caption(r), _map(r["result"]["map"], 320))
+        _map(r["result"]["map"], 320, _caption(r))
         for r in records
         if r["experiment"] == "clustering" and "map" in r["result"]
     ]
-    traces = [(_caption(r), *_trace(r["result"])) for r in records if r["experiment"] == "epochs"]
+    traces = [_trace(_caption(r), r["result"]) for r in records if r["experiment"] == "epochs"]
     sweeps: dict[tuple[str, str], list[dict[str, Any]]] = {}
     for record in records:
         if record["experiment"] == "sweep":
@@ -30,10 +33,11 @@ def write_page(records: list[dict[str, Any]], path: Path) -> None:
             sweeps.setdefault((_caption(record, *papers.SWEEP), record["data"]), []).append(point)
     page = render(
         _TEMPLATE,
-        tables=tables,
+        tables={name: for_reading(rows) for name, rows in experiments.items()},
+        findings={name: findings(rows) for name, rows in experiments.items() if name in _CONTESTS},
         maps=maps,
         traces=traces,
-        sweeps=[(caption, _sweep(pd.DataFrame(points))) for (caption, _), points in sweeps.items()],
+        sweeps=[_sweep(caption, pd.DataFrame(points)) for (caption, _), points in sweeps.items()],
         hardware=sorted({record["result"]["hardware"] for record in records}),
     )
     path.write_text(page, encoding="utf-8")
@@ -43,12 +47,11 @@ def _caption(record: dict[str, Any], *unnamed: str) -> str:
     settings = [
         f"{name}={value}" for name, value in sorted(record["settings"].items()) if name not in unnamed
     ]
-    return ", ".join(
-        [f"{record['dataset']}: {record['method']}", *["compact"] * record["compact"], *settings]
-    )
+    form = ["compact"] * record["compact"] + ["as printed"] * record.get("as_printed", False)
+    return ", ".join([f"{record['dataset']}: {record['method']}", *form, *settings])
 
 
-def _map(points: dict[str, Any], height: int, title: str = "") -> go.Figure:
+def _map(points: dict[str, Any], height: int, title: str) -> Plot:
     codes = pd.factorize(pd.Series(points["label"]), sort=True)[0]
     trace = {
         "type": "scatter",
@@ -57,51 +60,42 @@ def _map(points: dict[str, Any], height: int, title: str = "") -> go.Figure:
         "y": points["y"],
         "text": [plain(label, 60) for label in points["label"]],
         "hoverinfo": "text",
-        "marker": {"size": 4, "color": [colour(code) for code in codes]},
+        "marker": {"size": 4, "color": [OTHER_COLOURS[code % len(OTHER_COLOURS)] for code in codes]},
     }
     hidden = {"visible": False}
-    return figure(
-        [trace],
-        height=height,
-        xaxis=hidden,
-        yaxis=hidden,
-        title={"text": plain(title, 32), "font": {"size": 12}},
+    return Plot(
+        title, [trace], {"height": height, "xaxis": hidden, "yaxis": hidden}, widths=(0, 1.3 * height)
     )
 
 
-def _trace(result: dict[str, Any]) -> tuple[list[go.Figure], list[list[go.Figure]]]:
-    """Return the curves of loss and scores, and a row of maps for each kind of code."""
-    history, curve = pd.DataFrame(result["history"]), pd.DataFrame(result["curve"])
-    terms = history.columns.drop(["phase", "epoch"])
-    losses = [{"x": history["epoch"], "y": history[term], "name": term, "mode": "lines"} for term in terms]
-    scores = [{"x": curve["epoch"], "y": 100 * curve[score], "name": name} for score, name in _SCORES.items()]
+def _trace(caption: str, result: dict[str, Any]) -> tuple[list[Plot], list[Plot]]:
+    """Return the curves of loss and scores, and the maps of each kind of code."""
+    scores = 100 * pd.DataFrame(result["curve"]).set_index("epoch")[list(_SCORES)].rename(columns=_SCORES)
     curves = [
-        figure(lines, xaxis={"title": "epoch"}, yaxis={"title": title})
-        for lines, title in ((losses, "loss"), (scores, "score, %"))
+        losses(f"Loss, {caption}", pd.DataFrame(result["history"])),
+        lines(f"Scores, {caption}", scores, "score, %"),
     ]
-    rows: dict[str, list[go.Figure]] = {}
-    for points in result["maps"]:
-        rows.setdefault(points["code"], []).append(
-            _map(points, 200, f"{points['code']}, epoch {points['epoch']}")
-        )
-    return curves, list(rows.values())
+    by_code = sorted(result["maps"], key=lambda points: points["code"])
+    return curves, [_map(each, 220, f"{each['code']}, epoch {each['epoch']}, {caption}") for each in by_code]
 
 
-def _sweep(points: pd.DataFrame) -> list[go.Figure]:
-    figures = []
+def _sweep(caption: str, points: pd.DataFrame) -> list[Plot]:
+    plots = []
     for score, name in _SCORES.items():
         grid = 100 * points.pivot_table(score, "temperature", "akcl_weight")
+        grid = grid.rename(index="{:g}".format, columns="{:g}".format).rename_axis("τ")
         trace = {
             "type": "heatmap",
             "z": grid.to_numpy(),
-            "x": [f"{weight:g}" for weight in grid.columns],
-            "y": [f"{temperature:g}" for temperature in grid.index],
             "texttemplate": "%{z:.1f}",
+            "textfont": {"size": 11, "color": INK},
+            "hoverinfo": "skip",
             "colorscale": SEQUENTIAL,
             "zmin": 0,
             "zmax": 100,
             "showscale": False,
         }
-        axes = {"xaxis": {"title": "λ", "type": "category"}, "yaxis": {"title": "τ", "type": "category"}}
-        figures.append(figure([trace], title={"text": name}, **axes))
-    return figures
+        axes = {"xaxis": titled("λ", **ticks(grid.columns)), "yaxis": titled("τ", **ticks(grid.index))}
+        values = grid.map("{:.1f}".format, na_action="ignore").fillna("").add_prefix("λ = ")
+        plots.append(Plot(f"{name}, {caption}", [trace], axes, values, (0, 420)))
+    return plots

@@ -5,12 +5,16 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from viewfuse.report import summary
-from viewfuse.report.figures import MOST_LABELS, figures
-from viewfuse.report.layout import MOST_SHOWN
-from viewfuse.report.page import TEMPLATES, colour, render
-from viewfuse.report.sample_map import MOST_COLOURINGS
+from viewfuse.report.colouring import Colouring, overlap
+from viewfuse.report.content import Content
+from viewfuse.report.figures import maps, plots
+from viewfuse.report.figures.heat_map import MOST_SAMPLES
+from viewfuse.report.layout import LANDMARKS
+from viewfuse.report.page import TEMPLATES, render
+from viewfuse.report.samples import sample_data
 
 if TYPE_CHECKING:
     from viewfuse.result import Result
@@ -18,19 +22,43 @@ if TYPE_CHECKING:
 
 def report(found: Result) -> str:
     """Return the page as HTML that needs no network."""
-    labels, confidence = found.assignment.labels, found.assignment.confidence
-    placed = np.flatnonzero(labels >= 0)
-    ranked = placed[np.argsort(confidence[placed], kind="stable")]
-    flagged = ranked[found.assignment.flags[ranked] != ""]
-    least_certain = list(dict.fromkeys([*ranked[:12], *flagged[:8]]))
+    content = Content(found)
+    drawn = plots(content)
     return render(
         TEMPLATES / "report.html",
         found=found,
+        content=content,
         summary=summary,
-        figures=figures(found),
-        colour=colour,
-        sampled=len(placed) > MOST_SHOWN,
-        least_certain=least_certain,
-        most_labels=MOST_LABELS,
-        most_facts=MOST_COLOURINGS,
+        map=maps.frame(content),
+        plots=drawn,
+        fact_plots=[name for name in drawn if name.startswith("fact: ")],
+        samples=sample_data(content),
+        level_tables=[_level_table(content, level) for level in content.levels],
+        least_certain=_least_certain(found),
+        landmarks=LANDMARKS,
+        heat_map_samples=MOST_SAMPLES,
     )
+
+
+def _level_table(content: Content, level: Colouring) -> pd.DataFrame:
+    """Return a row for each cluster of a level. Where they are many, the least stable come first."""
+    found, size = content.found, len(level.colours)
+    shared = overlap(level.values, content.clusters.values, size, found.n_clusters)
+    table = pd.DataFrame({"samples": shared.sum(axis=1), "stability": found.level_stability[f"k{size}"]})
+    table["chosen"] = [np.flatnonzero(row).tolist() for row in shared]
+    if level is content.clusters:
+        table["confidence"] = found.overview["confidence"]
+        listed = content.markers[content.markers["listed"]].itertuples()
+        table["markers"] = [[] for _ in range(size)]
+        for marker in listed:
+            table.at[marker.cluster, "markers"].append(marker)
+    return table.sort_values("stability", kind="stable") if size > 30 else table
+
+
+def _least_certain(found: Result) -> list[int]:
+    """Return the rows with the lowest confidence, and the lowest of those with a flag."""
+    assignment = found.assignment
+    placed = np.flatnonzero(assignment.labels >= 0)
+    ranked = placed[np.argsort(assignment.confidence[placed], kind="stable")]
+    uncertain, flagged = ranked[assignment.confidence[ranked] < 0.95], ranked[assignment.flags[ranked] != ""]
+    return list(dict.fromkeys([*uncertain[:12], *flagged[:8]]))

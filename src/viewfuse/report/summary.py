@@ -94,12 +94,6 @@ def score_line(scores: dict[str, float]) -> str:
     )
 
 
-def runners_up(found: Result) -> list[int]:
-    """Return the two numbers of clusters with the best evidence, after the chosen one."""
-    ranked = sorted(found.k_evidence, key=lambda k: -found.k_evidence[k])
-    return [k for k in ranked if k != found.n_clusters][:2]
-
-
 def top_markers(found: Result, most: int) -> list[str]:
     """Return, for each cluster, its strongest markers as "HER2 ↑, GATA3 ↓"."""
     names: list[list[str]] = [[] for _ in range(found.n_clusters)]
