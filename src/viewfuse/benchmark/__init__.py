@@ -1,7 +1,7 @@
 """The experiments of both papers, on public sets or on any labelled views.
 
 ``plan`` lists the runs, ``measure`` and ``baselines`` carry one out, ``store`` keeps the finished ones, and
-``tables`` and ``page`` show them beside the figures in ``papers``.
+``tables`` and ``page`` show them beside the figures in ``papers`` and ``competitors``.
 """
 
 from viewfuse.benchmark.plan import Run, plan

@@ -1,19 +1,26 @@
 """MORI-RAN's classification experiment: codes learnt without labels, then one mean per class."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 import torch
 from sklearn.metrics import precision_recall_fscore_support
+from torch.nn.functional import cross_entropy
 
-from viewfuse.benchmark import baselines
+from viewfuse import training
+from viewfuse.benchmark import baselines, papers
 from viewfuse.benchmark.plan import Run
 from viewfuse.benchmark.stopwatch import Stopwatch
 from viewfuse.data import Views
 from viewfuse.errors import InputError
-from viewfuse.nn import Whitening
+from viewfuse.methods.moriran import MORIRAN
+from viewfuse.methods.trained import on_device
+from viewfuse.nn import Linear, Whitening
+from viewfuse.training import Phase, seeded, working_on
 
+FINE_TUNING_EPOCHS = 30
+_RAW_CODE = {"whitening": 0.0, "unit_length": False}  # neither changes the training
 _SAMPLES_PER_AXIS = 10  # with fewer, an axis's spread is mostly chance
 
 
@@ -41,27 +48,62 @@ def nearest_class_mean(train: np.ndarray, classes: np.ndarray, test: np.ndarray)
 
 
 def classify(run: Run, views: Views, **fitting: Any) -> dict[str, Any]:
-    """Return the ``scores`` on the test part, as fractions, and the times."""
+    """Return the ``scores`` on the test part, as fractions, the times, and those of further ``variants``."""
     classes = pd.factorize(np.asarray(views.labels))[0]
     train, test = split(classes, run.seed)
     taught, truth = classes[train], classes[test]
     if (k := len(set(taught))) < 2:
         raise InputError(f"{run.dataset} has too few labelled samples to split for classification.")
-    if run.method == baselines.SUPERVISED:
+    if run.is_baseline:
         with Stopwatch() as watch:
             known, new = baselines.joined(views[train], views[test])
             found = baselines.svm(known, taught, new)
         return {"scores": _scores(truth, found), **watch.times}
 
     with Stopwatch() as watch:
-        model = run.estimator(n_clusters=k, **fitting).fit(views[train])
+        model = run.estimator(n_clusters=k, **_RAW_CODE, **fitting).fit(views[train])
         known, new = model.embedding_, model.transform(views[test])
-        even_known, even_new = whitened(known, new)
-        found = nearest_class_mean(even_known, taught, even_new)
+        found = nearest_class_mean(known, taught, new)
     # These tell what the codes hold from what the rule gets out of them.
-    others = {"plain_acc": nearest_class_mean, "svm_acc": baselines.svm}
-    more = {name: float(np.mean(rule(known, taught, new) == truth)) for name, rule in others.items()}
-    return {"scores": _scores(truth, found) | more, **watch.times}
+    even_known, even_new = whitened(known, new)
+    more = {
+        "whitened_acc": float(np.mean(nearest_class_mean(even_known, taught, even_new) == truth)),
+        "svm_acc": float(np.mean(baselines.svm(known, taught, new) == truth)),
+    }
+    result = {"scores": _scores(truth, found) | more, **watch.times}
+    if run.method != "moriran":
+        return result
+    with Stopwatch() as further:
+        fine_tune(cast(MORIRAN, model), views[train], taught, run.seed)
+        found = nearest_class_mean(model.transform(views[train]), taught, model.transform(views[test]))
+    times = {name: spent + further.times[name] for name, spent in watch.times.items()}
+    return result | {"variants": {"": result, papers.FINE_TUNED: {"scores": _scores(truth, found), **times}}}
+
+
+def fine_tune(model: MORIRAN, views: Views, classes: np.ndarray, seed: int) -> None:
+    """Go on training a model's encoders and fusion with labels, through a linear head on z.
+
+    Only its `transform` is of use after this, since its clusters are those of the earlier code.
+    """
+    network: Any = model.network_
+    device, frozen = torch.device(model.device_), model.model_
+    inputs = on_device(frozen.prepare(frozen.schema.match(views)), device)
+    labels = torch.tensor(classes, dtype=torch.int64, device=device)
+    with working_on(device):
+        with seeded(seed, device):
+            head = Linear(model.code_width, classes.max() + 1).to(device)
+        phase = Phase(
+            name="supervised",
+            epochs=FINE_TUNING_EPOCHS,
+            trained=[network.encoders, network.fusion, head],
+            draw=lambda rows: [labels[rows], *network.gains([view[rows] for view in inputs])],
+            forward=lambda taught, *batch: [head(network(batch)[:, 0]), taught],
+            loss=lambda logits, taught: {"labels": cross_entropy(logits, taught)},
+            batch_size=model.batch_size,
+            learning_rate=model.learning_rate,
+            mixed_precision=model.mixed_precision,
+        )
+        training.train(network, [phase], n_samples=len(labels), seed=seed, device=device)
 
 
 def _scores(truth: np.ndarray, found: np.ndarray) -> dict[str, float]:

@@ -11,6 +11,7 @@ from viewfuse.benchmark.plan import Run, n_classes
 from viewfuse.benchmark.stopwatch import Stopwatch
 from viewfuse.clustering import plain_kmeans
 from viewfuse.data import Views
+from viewfuse.methods.published import PublishedMethod
 from viewfuse.methods.trained import Snapshot
 from viewfuse.metrics import scores
 from viewfuse.report.layout import sample_map
@@ -30,13 +31,14 @@ def measure(run: Run, views: Views, **fitting: Any) -> dict[str, Any]:
     if run.experiment == "classification":
         return classify(run, views, **fitting)
     k = n_classes(views)
-    if run.method in baselines.CLUSTERERS:
+    if run.is_baseline:
         with Stopwatch() as watch:
             found = baselines.CLUSTERERS[run.method](views, k, run.seed)
         return {"scores": scores(np.asarray(views.labels), found), **watch.times}
 
     model = run.estimator(n_clusters=k, **fitting)
     if run.experiment == "epochs":  # a run that resumed would lack its earlier epochs
+        assert isinstance(model, PublishedMethod)
         trace = _Trace(views, k, model.n_epochs(len(views)))
         model.set_params(callback=trace, checkpoint_dir=None).fit(views)
         figures = {"history": model.history_, "curve": trace.curve, "maps": trace.maps}

@@ -75,6 +75,9 @@ ABLATIONS: dict[str, dict[str, tuple[dict[str, Any], dict[str, tuple[float, ...]
     },
 }
 
+# Our reading of how Table III came about. The paper trains without labels.
+FINE_TUNED = "supervised fine-tuning (our reading)"
+
 # The axes of THCRL's Figure 4.
 SWEEP = {
     "akcl_weight": (0.001, 0.01, 0.1, 1.0, 10.0, 100.0, 1000.0),
@@ -94,14 +97,19 @@ EXPERIMENTS: dict[str, dict[str, tuple[str, ...]]] = {
 def protocol(experiment: str, method: str, dataset: str, compact: bool) -> dict[str, Any]:
     """Return the settings in which a paper's experiment departs from the method's defaults."""
     settings: dict[str, Any] = {}
+    if experiment == "sweep":
+        settings["reconstruction"] = "sum"  # which puts λ on the printed scale
     if method == "moriran":
-        if experiment == "clustering":
-            settings["n_restarts"] = 5
         if experiment == "classification" and not compact:
             settings["epochs"] = 90
         if dataset == "NoisyMNIST" and not compact:
             settings["code_width"] = 288
     return settings
+
+
+def ablated(method: str, variant: str) -> dict[str, Any]:
+    """Return the settings that the name of an ablation's row stands for."""
+    return ABLATIONS.get(method, {}).get(variant, ({},))[0]
 
 
 def published(experiment: str, method: str, variant: str, dataset: str) -> dict[str, float]:

@@ -1,9 +1,10 @@
 """The benchmark's folder: a file for each finished run, so that no run is made twice and none is lost."""
 
+import inspect
 import json
+import os
 import platform
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +12,14 @@ import joblib
 import torch
 
 from viewfuse import __version__
+from viewfuse.atomic import replacing
 from viewfuse.benchmark.measure import measure
 from viewfuse.benchmark.page import write_page
 from viewfuse.benchmark.plan import Run
 from viewfuse.benchmark.tables import each_run, summarise
 from viewfuse.data import Views
 from viewfuse.errors import InputError
-from viewfuse.methods import METHODS
+from viewfuse.methods.trained import TrainedMethod
 from viewfuse.report.folder import OutputFolder
 from viewfuse.report.tables import write_csv
 from viewfuse.training import pick_device
@@ -61,8 +63,12 @@ class Store:
                 result = measure(run, sets[run.dataset], verbose=verbose, checkpoint_dir=checkpoints)
                 untimed = dict.fromkeys(("seconds", "cpu_seconds")) if resumed else {}
                 known[fit] = {**result, **untimed, "hardware": _hardware(run)}
-            record = {**asdict(run), "data": data[run.dataset], "version": __version__, "fit": fit}
-            yield self._save({**record, "result": known[fit]})
+            record = {name: value for name, value in vars(run).items() if name != "outside"}
+            record |= {"data": data[run.dataset], "version": __version__, "fit": fit}
+            # One fit may hold the scores and times of several rows.
+            yield self._save(
+                {**record, "result": known[fit] | known[fit].get("variants", {}).get(run.variant, {})}
+            )
 
     def _known(self) -> dict[str, dict[str, Any]]:
         return {} if self._overwrite else {record["fit"]: record["result"] for record in self.records()}
@@ -72,8 +78,8 @@ class Store:
         row = joblib.hash(repr([record[name] for name in ("fit", "dataset", "variant")]))
         file = self._runs / f"{record['experiment']}-{row}.json"
         text = json.dumps(record, default=repr)
-        file.with_suffix(".partial").write_text(text)
-        file.with_suffix(".partial").replace(file)
+        with replacing(file) as partial:
+            partial.write_text(text)
         return json.loads(text)
 
     def records(self) -> list[dict[str, Any]]:
@@ -102,12 +108,23 @@ def _data_hashes(sets: Mapping[str, Views]) -> dict[str, str]:
 def _fit_hash(run: Run, data: str) -> str:
     # An ablation's first row and the sweep's centre are the very fit that the clustering table has.
     task = "cluster" if run.experiment in _PLAIN_FITS else run.experiment
-    params = run.estimator().get_params(deep=False) if run.method in METHODS else {}
-    return joblib.hash(repr((task, data, run.method, run.seed, params, __version__)))
+    params = {} if run.is_baseline else run.estimator().get_params(deep=False)
+    return joblib.hash(repr((task, data, run.method, run.seed, params, __version__, _code(run.outside))))
+
+
+def _code(method: type | None) -> str:
+    """Return what stands for an outside method's version, so that it runs again after an edit."""
+    if method is None:
+        return ""
+    try:
+        return inspect.getsource(inspect.getmodule(method) or method)
+    except (OSError, TypeError):  # as in a notebook: its runs are known only while this class lives
+        return f"{os.getpid()} {id(method)}"
 
 
 def _hardware(run: Run) -> str:
-    if run.method in METHODS and pick_device(run.estimator().device).type == "cuda":
-        return torch.cuda.get_device_name()
+    model = None if run.is_baseline else run.estimator()
+    if isinstance(model, TrainedMethod) and (device := pick_device(model.device)).type != "cpu":
+        return torch.cuda.get_device_name(device) if device.type == "cuda" else "Apple GPU"
     capability = torch.backends.cpu.get_cpu_capability()
     return f"{platform.machine()} CPU ({capability}), {torch.get_num_threads()} thread(s)"

@@ -7,10 +7,11 @@ import pandas as pd
 
 from viewfuse.benchmark import papers
 from viewfuse.benchmark.baselines import CLUSTERERS, SUPERVISED
+from viewfuse.benchmark.competitors import COMPETITORS
 from viewfuse.datasets.catalogue import CATALOGUE
 from viewfuse.methods import METHODS
 
-_ROW = ["experiment", "dataset", "method", "variant", "size", "settings", "data", "version"]
+_ROW = ["experiment", "dataset", "method", "variant", "preset", "size", "settings", "data", "version"]
 _TITLES = {
     "acc": "ACC",
     "nmi": "NMI",
@@ -18,7 +19,7 @@ _TITLES = {
     "purity": "purity",
     "precision": "precision",
     "f_score": "F-score",
-    "plain_acc": "ACC unwhitened",
+    "whitened_acc": "ACC whitened",
     "svm_acc": "ACC by SVM",
 }
 
@@ -28,11 +29,12 @@ def each_run(records: Iterable[dict[str, Any]]) -> pd.DataFrame:
     rows = []
     for record in records:
         result = record["result"]
-        implied = papers.ABLATIONS[record["method"]][record["variant"]][0] if record["variant"] else {}
+        implied = papers.ablated(record["method"], record["variant"])
         settings = [
             f"{name}={value}" for name, value in sorted(record["settings"].items()) if name not in implied
         ]
         described = {**record, "size": "compact" if record["compact"] else "", "settings": " ".join(settings)}
+        described["preset"] = "as printed" if record.get("as_printed") else ""
         rows.append(
             {name: described[name] for name in (*_ROW, "seed")}
             | {name: 100 * score for name, score in result["scores"].items()}
@@ -55,16 +57,36 @@ def summarise(records: Iterable[dict[str, Any]]) -> pd.DataFrame:
     order = {
         "experiment": list(papers.EXPERIMENTS),
         "dataset": list(dict.fromkeys([*CATALOGUE, *table["dataset"]])),
-        "method": [*CLUSTERERS, SUPERVISED, *METHODS],
+        "method": list(dict.fromkeys([*CLUSTERERS, SUPERVISED, *METHODS, *table["method"]])),
     }
     return table.sort_values(list(order), key=lambda column: column.map(order[column.name].index))
 
 
-def for_reading(table: pd.DataFrame) -> tuple[list[str], list[list[str]]]:
-    """Return the header and the cells of one experiment's rows of `summarise`."""
+def with_competitors(table: pd.DataFrame, most: int | None = None) -> pd.DataFrame:
+    """Return rows of `summarise`, each set's followed by the best of the other methods in its paper."""
+    parts = []
+    for (experiment, dataset), rows in table.groupby(["experiment", "dataset"], sort=False):
+        parts.append(rows)
+        like = {name: rows[name].iloc[0] for name in _ROW} | dict.fromkeys(("preset", "size", "settings"), "")
+        for paper in papers.CLUSTERING:
+            names = [f"{score}_published" for score in papers.SCORES.get(experiment) or papers.SCORES[paper]]
+            others = COMPETITORS.get((experiment, paper), {}).get(dataset, {})
+            for method, scores in sorted(others.items(), key=lambda other: other[1], reverse=True)[:most]:
+                row = (
+                    like
+                    | {"method": method, "variant": "as published"}
+                    | dict(zip(names, scores, strict=True))
+                )
+                parts.append(pd.DataFrame([row]))
+    return pd.concat(parts, ignore_index=True)
+
+
+def for_reading(table: pd.DataFrame, competitors: int | None = None) -> tuple[list[str], list[list[str]]]:
+    """Return the header and the cells of one experiment's rows of `summarise`, `with_competitors`."""
+    table = with_competitors(table, competitors)
     columns = {
         "set": table["dataset"],
-        "method": (table["method"] + ", " + table["size"]).str.rstrip(", "),
+        "method": _phrases(table[["method", "preset", "size"]]),
         "variant": table["variant"],
         "settings": table["settings"],
     }
@@ -72,7 +94,7 @@ def for_reading(table: pd.DataFrame) -> tuple[list[str], list[list[str]]]:
         columns["set"] = table["dataset"] + " #" + table["data"]
     if table["version"].nunique() > 1:
         columns["version"] = table["version"]
-    columns["seeds"] = table["seeds"].astype(str)
+    columns["seeds"] = table["seeds"].map("{:.0f}".format, na_action="ignore").fillna("")
     for score, title in _TITLES.items():
         if score in table:
             columns[title] = _text(table[score]) + _text(table[f"{score}_sd"], " ± ")
@@ -84,11 +106,9 @@ def for_reading(table: pd.DataFrame) -> tuple[list[str], list[list[str]]]:
 
 def in_brief(table: pd.DataFrame) -> tuple[list[str], list[list[str]]]:
     """Return `for_reading` of one set's rows, cut to fit a terminal: spread and paper for ACC only."""
-    header, rows = for_reading(table)
+    header, rows = for_reading(table, competitors=1)
     cells = pd.DataFrame(rows, columns=header)
-    words = cells.filter(["method", "variant", "settings"]).agg(
-        lambda row: ", ".join(filter(None, row)), axis=1
-    )
+    words = _phrases(cells.filter(["method", "variant", "settings"]))
     means = {
         title: cells[title].str.partition(" ±")[0] for title in [*_TITLES.values()][1:] if title in cells
     }
@@ -96,6 +116,10 @@ def in_brief(table: pd.DataFrame) -> tuple[list[str], list[list[str]]]:
         {"method": words, **cells.filter(["ACC", "paper's ACC"]), **means, **cells.filter(["seconds"])}
     )
     return [title.removesuffix("'s ACC") for title in brief], brief.to_numpy().tolist()
+
+
+def _phrases(words: pd.DataFrame) -> pd.Series:
+    return words.agg(lambda row: ", ".join(filter(None, row)), axis=1)
 
 
 def _text(numbers: pd.Series, prefix: str = "") -> pd.Series:

@@ -21,7 +21,12 @@ _EXPERIMENT_HELP = (
     "clustering (the default if sets are named), classification, ablation, epochs, sweep or all."
 )
 _METHOD_HELP = (
-    f"Of {', '.join(METHODS)}. By default, neighbor and the method whose paper used the set, or both."
+    f"Of {', '.join(METHODS)}, or module:Class for one of your own. "
+    "By default, neighbor and the method whose paper used the set, or both."
+)
+_PRINTED_HELP = (
+    "Run thcrl and moriran only without our departures from their papers, or only with them. "
+    "By default both ways on their papers' sets."
 )
 _LABELS_HELP = "Known classes. With it, the files together are the views of one set."
 
@@ -31,6 +36,9 @@ def benchmark(
     experiment: Annotated[list[str] | None, Option(metavar="NAME,...", help=_EXPERIMENT_HELP)] = None,
     method: Annotated[list[str] | None, Option(metavar="NAME,...", help=_METHOD_HELP)] = None,
     compact: options.Compact = False,
+    as_printed: Annotated[
+        bool | None, Option("--as-printed/--defaults", help=_PRINTED_HELP, show_default=False)
+    ] = None,
     settings: options.Settings = None,
     seeds: Annotated[int, Option(metavar="N", min=1, max=1000, help="Runs of each method, from seed 0.")] = 3,
     device: options.Device = "auto",
@@ -64,7 +72,14 @@ def benchmark(
         for text in data[name].notices:
             notice(text)
     runs = plan(
-        data, experiments, methods, seeds=seeds, compact=compact, settings=chosen, only_published=not sets
+        data,
+        experiments,
+        methods,
+        seeds=seeds,
+        compact=compact,
+        as_printed=as_printed,
+        settings=chosen,
+        only_published=not sets,
     )
     if not compact:
         mention_compact(_cpu_minutes(store.unfinished(runs, data), data))
@@ -73,7 +88,8 @@ def benchmark(
     try:
         for run, record in zip(runs, store.complete(runs, data, verbose=True), strict=True):
             records.append(record)
-            what = ", ".join(filter(None, (run.experiment, run.dataset, run.method, run.variant)))
+            preset = "as printed" * run.as_printed
+            what = ", ".join(filter(None, (run.experiment, run.dataset, run.method, preset, run.variant)))
             acc = 100 * record["result"]["scores"]["acc"]
             notice(f"{len(records)} of {len(runs)} done: {what}, seed {run.seed}, ACC {acc:.1f}")
     finally:
@@ -93,7 +109,7 @@ def _names(given: list[str] | None) -> list[str]:
 def _cpu_minutes(runs: "list[Run]", sets: "dict[str, Views]") -> float:
     minutes = 0.0
     for run in runs:
-        if run.method in METHODS and hasattr(model := run.estimator(), "cpu_minutes"):
+        if not run.is_baseline and hasattr(model := run.estimator(), "cpu_minutes"):
             views = sets[run.dataset]
             minutes += model.cpu_minutes(len(views), [matrix.shape[1] for matrix in views.matrices.values()])
     return minutes
