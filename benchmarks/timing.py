@@ -142,12 +142,15 @@ def compare(other: Path, tables: list[Path], repeats: int = 7) -> pd.DataFrame:
     checkouts, rows = {"other": other, "this": Path(viewfuse.__file__).parents[1]}, []
     with tempfile.TemporaryDirectory() as folder:
         for _, (name, source) in product(range(repeats), checkouts.items()):
+            # Both get compiled bytecode, as an installed package has, even from a read-only checkout.
+            cached = {"PYTHONPYCACHEPREFIX": str(Path(folder, "bytecode")), "PYTHONDONTWRITEBYTECODE": ""}
+            environment = os.environ | cached | {"PYTHONPATH": str(source)}
             model, placed = Path(folder, name), Path(folder, "placed")
             for words in (["cluster", *tables, "-o", model], ["predict", model, *tables, "-o", placed]):
                 line = [sys.executable, "-m", "viewfuse", *words, "--overwrite"]
                 before = sum(os.times()[2:4])
                 subprocess.run(
-                    line, env=os.environ | {"PYTHONPATH": str(source)}, check=True, capture_output=True
+                    line, env=environment, check=True, capture_output=True
                 )
                 rows.append((words[0], name, sum(os.times()[2:4]) - before))
     table = pd.DataFrame(rows, columns=["command", "checkout", "seconds"])

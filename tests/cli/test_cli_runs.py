@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from viewfuse import THCRL, NeighborFusion
+from viewfuse import MORIRAN, THCRL, InputError, NeighborFusion, cluster, load
 from viewfuse.cli.options import parse_settings
 from viewfuse.training.loop import Stepper
 
@@ -132,3 +132,37 @@ def test_settings_are_read_as_literals_or_text():
     assert parse_settings(pairs) == dict(
         zip(["epochs", "learning_rate", "hidden", *"abcd"], values, strict=True)
     )
+
+
+def test_as_printed_and_the_device_of_a_reused_model(viewfuse, inputs, monkeypatch):
+    line = "cluster a.csv b.csv -k 3 --method moriran --compact --set epochs=2"
+    printed = viewfuse(f"{line} --as-printed -o printed").run
+    assert (printed["parameters"]["n_components"], printed["parameters"]["epochs"]) == (None, 2)
+    assert "--as-printed" in printed["command"]
+    assert viewfuse(f"{line} --as-printed --reuse printed -o again").status == 0
+    assert viewfuse(f"{line} -o ours").run["parameters"]["n_components"] == 50
+    assert "only new training" in viewfuse(f"{line} --as-printed --reuse ours").err
+
+    asked, embedder = [], MORIRAN.embedder
+    monkeypatch.setattr(MORIRAN, "embedder", lambda self, *given: asked.append(self.device) or embedder(self, *given))
+    assert viewfuse(f"{line} --reuse ours --device cpu").run["device"] == "cpu"
+    assert asked == ["cpu"]
+    assert "cuda:99" in viewfuse(f"{line} --reuse ours --device cuda:99 --overwrite").err
+    with pytest.raises(InputError, match="cuda:99"):
+        cluster(dict(zip("ab", inputs, strict=False)), 3, reuse=load("ours/model.safetensors"), device="cuda:99")
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_an_annotated_copy_from_both_commands_leaves_the_input_as_it_was(viewfuse, inputs):
+    anndata = pytest.importorskip("anndata")
+    anndata.AnnData(inputs[0], obs=inputs[2].to_frame(), uns={"mine": 7}).write("a.h5ad")
+    original = Path("a.h5ad").read_bytes()
+    for line in ("cluster b.csv a.h5ad -k 3 -o out", "predict out a.h5ad"):
+        outcome = viewfuse(f"{line} --annotate")
+        copy = anndata.read_h5ad(outcome.folder / "annotated.h5ad")
+        assert copy.obs["viewfuse"].astype(int).to_dict() == outcome.clusters["cluster"].to_dict()
+        assert (copy.uns["mine"], copy.obsp["connectivities"].shape) == (7, (120, 120))
+    assert Path("a.h5ad").read_bytes() == original
+    assert "is an input" in viewfuse("cluster out/annotated.h5ad -o out --overwrite --annotate").err
+    assert viewfuse("cluster out/annotated.h5ad -o out --overwrite").status == 0
+    assert Path("out/annotated.h5ad").exists()
