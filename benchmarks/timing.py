@@ -149,9 +149,7 @@ def compare(other: Path, tables: list[Path], repeats: int = 7) -> pd.DataFrame:
             for words in (["cluster", *tables, "-o", model], ["predict", model, *tables, "-o", placed]):
                 line = [sys.executable, "-m", "viewfuse", *words, "--overwrite"]
                 before = sum(os.times()[2:4])
-                subprocess.run(
-                    line, env=environment, check=True, capture_output=True
-                )
+                subprocess.run(line, env=environment, check=True, capture_output=True)
                 rows.append((words[0], name, sum(os.times()[2:4]) - before))
     table = pd.DataFrame(rows, columns=["command", "checkout", "seconds"])
     table = table.pivot_table("seconds", "command", "checkout", aggfunc="median")

@@ -113,11 +113,12 @@ def cluster(
         model.fit(views := known.measurements(), batch=batches)
     else:
         model.recluster(views, model.n_clusters, batch=batches)
-    views = model.model_.measured(model.schema_.match(views))
+    views = model.schema_.match(views)
     found, k = model.labels_, model.n_clusters_
     notices = [*views.notices, *known.notices, *model.notices_, *_name(model, naming)]
 
     diagnosis = model.diagnose(views, batch=batches)
+    views = model.model_.measured(views)
     scales = {name: preparation.values for name, preparation in model.preparation_.items()}
     markers, profiles = find_markers(views, found, k, scales, None if batches is None else batches.codes)
     facts = as_facts(known.shown(), views)

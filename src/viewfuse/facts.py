@@ -74,6 +74,10 @@ class Facts:
                 self.notices.append(
                     f"View {quote(view)}: left out {some(features[taken])}, which is no measurement."
                 )
+            if len(shared := features[~taken & pd.Index(features).isin(self._given.columns)]):
+                self.notices.append(
+                    f"View {quote(view)} holds {some(shared)} of the metadata, and is trained on."
+                )
         filled = [view for view, matrix in views.matrices.items() if matrix.shape[1]]
         return views if filled == views.names else views.select(filled)
 

@@ -81,6 +81,11 @@ def test_survival_never_shapes_the_clusters_even_from_a_table_of_measurements(ba
     assert str(clinical["time"].iloc[0])[:8] not in results[1].run["command"]
 
 
+def test_metadata_that_is_also_a_view_brings_a_notice(base, clinical):
+    result = viewfuse.cluster({**base[0], "c": clinical[["time"]]}, 3, metadata=clinical)
+    assert any('View "c" holds "time"' in notice for notice in result.notices)
+
+
 def test_every_form_of_names_is_kept_by_the_model_and_changes_no_cluster(base, clinical, tmp_path):
     plain = viewfuse.cluster(base[0], 3)
     assert (plain.names, plain.clusters.columns[-1]) == (None, "flag")

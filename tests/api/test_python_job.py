@@ -123,3 +123,15 @@ def test_a_method_of_ones_own_as_a_class_or_an_instance(tables, base):
     assert not hasattr(given, "model_")
     with pytest.raises(viewfuse.InputError, match="subclass"):
         viewfuse.cluster(tables, method=dict)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_rows_of_zeros_that_the_fit_takes_as_not_measured_are_left_out_of_the_markers(base):
+    table = (base[0]["a"] + 50).round()
+    table.iloc[:4] = 0
+    result = viewfuse.cluster({"a": table}, 3)
+    assert result.clusters["cluster"][:5].lt(0).tolist() == [True] * 4 + [False]
+    result = viewfuse.cluster({"a": table, "b": base[0]["b"]}, 3)
+    assert result.views["samples"].tolist() == [116, 120]
+    marker = result.markers.query(f"view == 'a' and cluster == {result.model.labels_[0]}").iloc[0]
+    assert marker["mean_in_cluster"] == pytest.approx(table[marker["feature"]][4:40].mean())

@@ -144,12 +144,16 @@ def test_as_printed_and_the_device_of_a_reused_model(viewfuse, inputs, monkeypat
     assert "only new training" in viewfuse(f"{line} --as-printed --reuse ours").err
 
     asked, embedder = [], MORIRAN.embedder
-    monkeypatch.setattr(MORIRAN, "embedder", lambda self, *given: asked.append(self.device) or embedder(self, *given))
+    monkeypatch.setattr(
+        MORIRAN, "embedder", lambda self, *given: asked.append(self.device) or embedder(self, *given)
+    )
     assert viewfuse(f"{line} --reuse ours --device cpu").run["device"] == "cpu"
     assert asked == ["cpu"]
     assert "cuda:99" in viewfuse(f"{line} --reuse ours --device cuda:99 --overwrite").err
     with pytest.raises(InputError, match="cuda:99"):
-        cluster(dict(zip("ab", inputs, strict=False)), 3, reuse=load("ours/model.safetensors"), device="cuda:99")
+        cluster(
+            dict(zip("ab", inputs, strict=False)), 3, reuse=load("ours/model.safetensors"), device="cuda:99"
+        )
 
 
 @pytest.mark.filterwarnings("ignore")

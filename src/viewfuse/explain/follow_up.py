@@ -81,7 +81,8 @@ def _words(column: pd.Series) -> pd.Series:
 def _times(column: pd.Series) -> np.ndarray:
     if column.dtype.kind == "m":
         column = column / pd.Timedelta(days=1)
-    times = pd.to_numeric(_words(column), errors="coerce").astype(float)
+    cells = column.dropna() if column.dtype.kind in "iuf" else _words(column)
+    times = pd.to_numeric(cells, errors="coerce").astype(float)
     if len(wrong := times.index[~(np.isfinite(times) & (times >= 0))]):
         raise InputError(
             f"Sample {quote(wrong[0])} has {quote(column[wrong[0]])} in column {quote(column.name)}, but a "
@@ -91,12 +92,13 @@ def _times(column: pd.Series) -> np.ndarray:
 
 
 def _events(column: pd.Series) -> np.ndarray:
-    words = _words(column)
+    rows, values = pd.factorize(column)
+    words = _words(spellings := pd.Series(values))
     codes = {word: _code(word) for word in words.unique()}
     if None in codes.values():
         raise InputError(
             f"Cannot tell which values of {quote(column.name)} mean that the event happened: it holds "
-            f"{some(pd.unique(as_text(column[words.index])))}. Write 1 for the event and 0 for a censored "
+            f"{some(as_text(spellings[words.index]))}. Write 1 for the event and 0 for a censored "
             'sample, or "Dead" and "Alive", and name the time first.'
         )
     if _NAMED_FOR_NO_EVENT.search(str(column.name)) and all(map(_YES_OR_NO.fullmatch, codes)):
@@ -104,7 +106,7 @@ def _events(column: pd.Series) -> np.ndarray:
             f"In a column named {quote(column.name)}, 1 or yes may mean the event or its absence. Give a "
             'column with a name such as "event", in which it means that the event happened.'
         )
-    return words.map(codes).reindex(column.index).to_numpy(float)
+    return words.map(codes).reindex(rows).to_numpy(float)
 
 
 def _code(word: str) -> int | None:

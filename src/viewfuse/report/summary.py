@@ -167,13 +167,14 @@ def _facts(found: Result) -> str:
 def _survival(survival: Survival) -> str:
     if np.isnan(survival.p):
         return "Survival cannot be compared: no two clusters have samples at risk when an event happens."
-    finding = "differs" if survival.p_permutation < SIGNIFICANT else "does not differ"
-    sign = "≤" if survival.p_permutation * (survival.n_permutations + 1) < 1.5 else "="
-    return (
-        f"Survival {finding} between the clusters by more than chance explains (log-rank p = "
-        f"{survival.p:.2g}, permutation p {sign} {survival.p_permutation:.2g}, "
-        f"{count(survival.table['events'].sum(), 'event')})."
+    finding = (
+        "Survival differs between the clusters by more than chance explains"
+        if survival.p_permutation < SIGNIFICANT
+        else "The differences in survival between the clusters could be chance"
     )
+    sign = "≤" if survival.p_permutation * (survival.n_permutations + 1) < 1.5 else "="
+    tests = f"log-rank p = {survival.p:.2g}, permutation p {sign} {survival.p_permutation:.2g}"
+    return f"{finding} ({tests}, {count(survival.table['events'].sum(), 'event')})."
 
 
 def _shares(found: Result) -> str:
