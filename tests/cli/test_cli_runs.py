@@ -1,6 +1,7 @@
 """The life of an output folder: written, predicted from, reused, replaced, and left whole by failures."""
 
 import hashlib
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -80,7 +81,10 @@ def test_cluster_predict_and_reuse(viewfuse, inputs, save, snapshot, monkeypatch
 def test_a_run_that_stops_leaves_earlier_results(
     viewfuse, inputs, snapshot, monkeypatch, trouble, status, words
 ):
-    def epoch(self, number, *_):
+    numbers = cycle(range(3))
+
+    def epoch(*_):
+        number = next(numbers)
         if number == 2 and trouble == "ctrl-c":
             raise KeyboardInterrupt
         return {"term": np.nan if number == 2 else 1.0}
