@@ -21,7 +21,7 @@ test: install
 # those versions have wheels.
 test-lowest:
 	$(PYTHON) -m venv .venv-lowest
-	$(PYTHON) -c "import re; print(*map('=='.join, re.findall(r'([\w-]+)>=([\d.]+)', open('pyproject.toml').read())), sep='\n')" > .venv-lowest/pins.txt
+	$(PYTHON) -c "import re; print(*map('=='.join, re.findall(r'([\w-]+)>=([\d.]+)', open('pyproject.toml').read().split('[project]')[1])), sep='\n')" > .venv-lowest/pins.txt
 	"$(LOWEST)/python" -m pip install --quiet --constraint .venv-lowest/pins.txt --editable ".[dev]"
 	"$(LOWEST)/pytest" -n auto --maxprocesses 4 -q
 

@@ -19,7 +19,7 @@ from viewfuse.explain.association import is_identifying
 from viewfuse.explain.follow_up import FollowUp
 from viewfuse.explain.names import Naming
 from viewfuse.io import read_metadata
-from viewfuse.io.annotations import Annotations
+from viewfuse.io.annotations import read_cells
 from viewfuse.io.labelling import label_source
 
 _MOST_EXAMPLES = (
@@ -65,10 +65,10 @@ class Facts:
 
     def measurements(self) -> Views:
         """Return the views without the columns that were looked up, so that none shapes the clusters."""
-        views = copy.copy(self.views)
+        views = copy.copy(self.views.without(self.named))
         views.matrices, views.given_feature_names = dict(views.matrices), dict(views.given_feature_names)
-        for view, features in self.views.given_feature_names.items():
-            if (taken := pd.Index(features).isin(list(self.named))).any():
+        for view, features in list(views.given_feature_names.items()):
+            if view not in views.encoders and (taken := pd.Index(features).isin(list(self.named))).any():
                 views.matrices[view] = views.matrices[view][:, np.flatnonzero(~taken)]
                 views.given_feature_names[view] = features[~taken]
                 self.notices.append(
@@ -168,7 +168,8 @@ class Facts:
             raise InputError(f"The metadata must be a DataFrame or a file, not {type(source).__name__}.")
         if not isinstance(source, pd.DataFrame):
             self.sources.append(Path(source).expanduser())
-        return read_metadata(source, self.views.sample_ids).reset_index(drop=True).rename(columns=str)
+        table = read_metadata(source, self.views.sample_ids, self.views.id_pattern)
+        return table.reset_index(drop=True).rename(columns=str)
 
     def _name_table(self, names: Any) -> pd.DataFrame | None:
         """Return the columns ``cluster`` and ``name``, if ``names`` is a table that has them."""
@@ -176,7 +177,7 @@ class Facts:
             path, column = label_source(names)
             if path is None or column is not None:
                 return None
-            cells = Annotations.of_file(path).cells
+            cells = read_cells(path)
             self.sources.append(path)
             if len(cells) < len(self.views) and cells.shape[1] == 2 and all(map(_is_number, cells[1:, 0])):
                 cells = cells if _is_number(cells[0, 0]) else cells[1:]  # with any header, or none

@@ -82,8 +82,8 @@ def test_an_infinite_cell(refused, inputs, save):
 
 @pytest.mark.parametrize("option", ["--labels", "--metadata"])
 def test_labels_or_metadata_of_other_samples(refused, inputs, save, option):
-    save(other=inputs[2].rename(index=str.lower))
-    refused(f"cluster a.csv b.csv {option} other.csv", "other.csv", "letter case")
+    save(other=inputs[2].rename(index="{}-01".format))
+    refused(f"cluster a.csv b.csv {option} other.csv", "other.csv", "a suffix", "--id-pattern")
 
 
 def test_existing_results(refused):

@@ -42,9 +42,8 @@ def test_a_view_that_is_not_given_is_absent(base, schema):
 @pytest.mark.parametrize(
     ("give", "message"),
     [
-        (lambda a, b: {"a": a.drop(columns=["a2", "a7"]), "b": b}, 'lacks 2 columns.*"a2", "a7"'),
-        (lambda a, b: {"june": a.drop(columns="a2")}, '"june" lacks 1 column.*"a2"'),
-        (lambda a, b: {"a": b, "b": a}, '"a" lacks 10 columns'),
+        (lambda a, b: {"a": a.iloc[:, :4], "b": b}, 'lacks 6 of the model.*"a4", "a5"'),
+        (lambda a, b: {"a": b, "b": a}, '"a" lacks 10 of'),
         (lambda a, b: [b.to_numpy(), a.to_numpy()], "has 6 features.*has 10"),
         (lambda a, b: {"a": a, "c": b.add_prefix("c")}, r'Cannot tell.*"c".*"b" \(6 columns\)'),
     ],

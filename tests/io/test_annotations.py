@@ -84,7 +84,7 @@ def test_samples_without_a_label(base, data, tmp_path):
         (lambda y: y[1:].to_csv(index=False, header=False), "119 rows.*120 samples"),
         (lambda y: y[1:].to_csv(index=False), "119 rows.*120 samples"),
         (lambda y: y[1:].map("type {}".format).to_csv(index=False), "119 rows.*120 samples"),
-        (lambda y: y.rename(str.lower).to_csv(), "letter case"),
+        (lambda y: y.rename("{}-01".format).to_csv(), "a suffix.*id_pattern"),
         (lambda y: y.rename({"S001": "S000"}).to_csv(), '"S000" appears'),
         (lambda y: y.to_frame().assign(site="x").to_csv(), '"group", "site".*FILE:COLUMN'),
     ],

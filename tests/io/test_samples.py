@@ -65,10 +65,10 @@ def test_two_tables_may_be_linked_only_by_a_third(a, b, read_texts):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (str.lower, '"S-000".*"s-000".*letter case'),
+        (lambda name: name.lower() if name < "S-060" else name, '"S-000".*"s-000".*letter case'),
         (lambda name: name + "-01A", "a suffix"),
         (lambda name: "lab_" + name, "a prefix"),
-        (lambda name: name.replace("-", "."), "dots for dashes"),
+        (lambda name: name.replace("-", "_"), "punctuation"),
         (lambda name: name.replace("-0", "-"), "only 20 of 120.*leading zeros"),
         (lambda name: name.replace("S", "P"), 'share no sample IDs.*"S-000".*"P-000"'),
         (lambda name: name if name == "S-007" else name.replace("S", "P"), "only 1 of 120"),
@@ -111,7 +111,7 @@ def test_a_repeated_whole_number_id_is_refused(a, b, read_texts, title):
 
 def test_distinct_whole_numbers_in_a_lone_table_need_a_word_from_the_user(a, read_texts):
     a.index = pd.Index(NUMBERS, name="k")
-    with pytest.raises(InputError, match=r'--id-column "k".*--id-column none'):
+    with pytest.raises(InputError, match=r'id_column="k".*id_column="none"'):
         read_texts(a.to_csv())
     assert_views(read_texts(a.to_csv(), id_column="k"), a)
     assert_views(read_texts(a.to_csv(), id_column="none"), a.reset_index(), ids=False)
@@ -195,7 +195,7 @@ def test_the_same_features_twice(a, read_texts, base, tmp_path):
     assert_views(read_texts(a.to_csv(), shuffled(a).to_csv()), a, a)
     assert_views(read_texts(a.to_csv(index=False), a.to_csv(index=False)), a, a, ids=False)
     down, across = a.rename_axis(None).to_csv(), a.T.to_csv()
-    with pytest.raises(InputError, match=r"share both.*--transpose none.*--transpose all"):
+    with pytest.raises(InputError, match=r'share both.*transpose="none".*transpose="all"'):
         read_texts(across, across)
     assert_views(read_texts(down, down, transpose=False), a, a)
     assert_views(read_texts(across, across, transpose=True), a, a)
@@ -253,8 +253,8 @@ def test_row_numbers_and_dates_never_join_tables_that_have_ids(a, b, read_texts,
     views = read_texts(written(a[:70]), written(b[50:]))
     assert list(views.sample_ids) == list(a.index)
     assert [matrix.shape[1] for matrix in views.matrices.values()] == [10, 6]
-    with pytest.raises(InputError, match="letter case"):
-        read_texts(written(a), written(shuffled(b).rename(index=str.lower)))
+    with pytest.raises(InputError, match="a prefix"):
+        read_texts(written(a), written(shuffled(b).rename(index="lab{}".format)))
 
 
 def test_ids_that_count_from_one_beside_a_column_of_names(a, b, read_texts):

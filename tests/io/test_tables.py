@@ -118,12 +118,13 @@ def test_an_accent_far_down_a_file(save):
 def test_thousands_separators(a, save, sep, group, decimal, digits):
     a = (a * 500).round(digits)
     written = a.map(lambda x: f"{x:,.{digits}f}".translate({ord(","): group, ord("."): decimal}))
-    assert_holds(read(save(written.to_csv(sep=sep))), a)
+    told = decimal if (group, digits) == (".", 0) else None  # 3.594 beside 437 could be either
+    assert_holds(read(save(written.to_csv(sep=sep)), decimal=told), a)
 
 
 def test_a_mark_that_may_be_either_is_refused_until_it_is_named(save):
     path = save("id\tx\ty\nA\t1,234\t2,345\nB\t3,456\t4,567\n")
-    with pytest.raises(InputError, match=r'"1,234".*--decimal'):
+    with pytest.raises(InputError, match=r'"1,234".*decimal='):
         read(path)
     assert only(read(path, decimal=",")).x["A"] == 1.234
     assert only(read(path, decimal=".")).x["A"] == 1234
@@ -209,7 +210,7 @@ def test_text_and_date_columns_are_left_out_with_a_notice(a, save):
 def test_a_column_of_classes_is_never_trained_on(base, a, save):
     views = read(save(a.assign(label=base[1]).to_csv()))
     assert_holds(views, a)
-    assert "--labels" in views.notices[0]
+    assert "labels=" in views.notices[0]
 
 
 def test_words_in_a_table_of_counts_are_features(save):
@@ -272,7 +273,7 @@ REFUSED = {
     "line 4 cannot be read.*quotation": lambda t: t.to_csv().replace("S002", '"S002'),
     'line 62 is called "Subtotal"': lambda t: inserted(t.to_csv(), 61, "Subtotal" + ",1.5" * 10),
     'No view has any value for sample "S009"': lambda t: with_cell(t, 9, slice(None), None).to_csv(),
-    "a.csv holds no numbers": lambda t: t[:0].to_csv(),
+    "a.csv has a header but no rows": lambda t: t[:0].to_csv(),
     "a.csv is empty": lambda t: "\n \n",
 }
 
@@ -313,7 +314,7 @@ def test_numbers_as_the_names_of_columns_of_counts(save, names):
 def test_a_first_row_that_may_be_either_is_refused(save):
     rows = np.random.default_rng(0).choice(9999, size=(30, 4), replace=False)
     path = save(with_cell(pd.DataFrame(rows), 0, 0, None).to_csv(index=False, header=False))
-    with pytest.raises(InputError, match="--header or --no-header"):
+    with pytest.raises(InputError, match="header=True or header=False"):
         read(path)
     assert read(path, header=False).matrices["a"].shape == (30, 4)
 
@@ -341,5 +342,5 @@ def test_tables_side_by_side_in_different_orders_are_refused(a, save):
 def test_the_first_decimal_comma_comes_late(save):
     start = "id;x;y\n" + "".join(f"S{i};0;1\n" for i in range(1500))
     assert only(read(save(start + "T;1,500;2\n"))).x["T"] == 1.5
-    with pytest.raises(InputError, match=r'line 1502 has "1\.5".*--decimal'):
+    with pytest.raises(InputError, match=r'line 1502 has "1\.5".*decimal='):
         read(save(start + "T;1.5;2\n"))

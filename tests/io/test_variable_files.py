@@ -114,7 +114,7 @@ def test_marks_of_missing_views(aby, present, read_mat, mark, placeholder, in_ce
     views = read_mat(variables)
     assert views.names == ["X1", "X2"]
     np.testing.assert_array_equal(views.present, present)
-    assert_views(read_mat(variables, views="X2"), b[present[:, 1]])
+    assert read_mat(variables, views="X2").empty.tolist() == (~present[:, 1]).tolist()
 
 
 def test_views_that_hold_only_their_own_rows(aby, present, read_mat):
@@ -132,18 +132,18 @@ def test_a_narrow_binary_view_is_not_a_mask(aby, read_mat):
 def test_ambiguous_files_list_their_variables(aby, read_mat):
     a, b, y = aby
     two_sets = {"X": cell(a, b), "Z": cell(b, a), "y": y}
-    with pytest.raises(InputError, match=r"X \(cell of 2\), Z \(cell of 2\), y \(1 × 120\).*--views"):
+    with pytest.raises(InputError, match=r"X \(cell of 2\), Z \(cell of 2\), y \(1 × 120\).*views="):
         read_mat(two_sets)
     assert_views(read_mat(two_sets, views="Z"), b, a)
     with pytest.raises(InputError, match="more than one set"):
         read_mat({"Xtest": a[80:], "Xtrain": a[:80]})
     with pytest.raises(InputError, match="sizes don't fit"):
         read_mat({"X": cell(a, b[1:])})
-    with pytest.raises(InputError, match=r"10 samples or 120.*--transpose"):
+    with pytest.raises(InputError, match=r"10 samples or 120.*transpose="):
         read_mat({"X": cell(a.T, a.T)})
     assert_views(read_mat({"X": cell(a.T, a.T)}, transpose=True), a, a)
     two_labels = {"X": cell(a, b), "gt": y, "y": y % 2}
-    with pytest.raises(InputError, match=r"different labels.*--labels"):
+    with pytest.raises(InputError, match=r"different labels.*labels="):
         read_mat(two_labels)
     assert set(read_mat(two_labels, labels="y").labels) == {0, 1}
 

@@ -23,7 +23,7 @@ def copies(sources: list[Path], wanted: bool) -> dict[str, Path]:
 
     import h5py
 
-    from viewfuse.io.hdf5 import require_readable
+    from viewfuse.io.guard import require_readable
 
     with h5py.File(source, "r") as root:  # the copy reads the parts that the views did not
         require_readable(root, source)

@@ -12,9 +12,12 @@ def inspect(
     labels: options.Labels = None,
     views: options.Picked = None,
     id_column: options.IdColumn = None,
+    id_pattern: options.IdPattern = None,
     transpose: options.Transpose = None,
     drop: options.Drop = None,
+    use: options.Use = None,
     layer: options.Layer = None,
+    mask: options.Mask = None,
     header: options.Header = None,
     decimal: options.Decimal = None,
 ) -> None:

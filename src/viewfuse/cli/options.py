@@ -17,7 +17,7 @@ Files = Annotated[
     list[str],
     Argument(
         metavar="FILE",
-        help="A table per view, or a file of several (.mat, .npz, .h5mu, .xlsx). NAME=FILE names a view.",
+        help="A table per view, or a file of several (.mat, .h5mu, .rda, .xlsx). NAME=FILE names a view.",
     ),
 ]
 Output = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write to.")]
@@ -44,13 +44,25 @@ Transpose = Annotated[
 ]
 Drop = Annotated[str | None, Option(metavar="COLUMN,...", help="Columns to leave out.")]
 Layer = Annotated[
-    str | None, Option(metavar="NAME|VIEW:NAME,...", help="The layer or obsm entry of a single-cell file.")
+    str | None, Option(metavar="NAME|VIEW:NAME,...", help="A layer or obsm entry, or MaxQuant's quantity.")
 ]
 Header = Annotated[
     bool | None, Option("--header/--no-header", help="Whether tables start with column names.")
 ]
 Decimal = Annotated[str | None, Option(metavar=".|,", help="The decimal mark of text tables.")]
-_READER_OPTIONS = ("labels", "views", "id_column", "transpose", "drop", "layer", "header", "decimal")
+Use = Annotated[
+    str | None, Option(metavar="COLUMN,...|all", help="Train on these categories, dates or text too.")
+]
+IdPattern = Annotated[
+    str | None, Option(metavar="REGEX", help="Join samples by the part of each ID that matches.")
+]
+Mask = Annotated[
+    str | None, Option(metavar="NAME|none", help="The variable of a .mat file that marks missing views.")
+]
+_READER_OPTIONS = (
+    *("labels", "views", "id_column", "id_pattern", "transpose", "drop"),
+    *("use", "layer", "mask", "header", "decimal"),
+)
 
 _WORDS = {"true": True, "false": False, "none": None}
 
@@ -59,7 +71,7 @@ def read_views(context: Context, schema: "Schema | None" = None) -> "Views":
     """Read the files of a command that declares the reader options above, under their usual names."""
     from viewfuse.io import read
 
-    given = {name: context.params[name] for name in _READER_OPTIONS}
+    given = {name: context.params[name] for name in _READER_OPTIONS if name in context.params}
     return read(*context.params["files"], schema=schema, **given)
 
 

@@ -32,9 +32,11 @@ def predict(
     annotate: Annotate = False,
     views: options.Picked = None,
     id_column: options.IdColumn = None,
+    id_pattern: options.IdPattern = None,
     transpose: options.Transpose = None,
     drop: options.Drop = None,
     layer: options.Layer = None,
+    mask: options.Mask = None,
     header: options.Header = None,
     decimal: options.Decimal = None,
 ) -> None:

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from viewfuse.data.convert import obs_column
 from viewfuse.data.core import Views
+from viewfuse.data.facts import obs_column
 from viewfuse.data.ids import as_text
 from viewfuse.data.labels import align_labels
 from viewfuse.data.wording import count, some

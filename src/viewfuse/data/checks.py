@@ -70,6 +70,27 @@ def as_slice(positions: np.ndarray) -> np.ndarray | slice:
     return positions
 
 
+def count_numbers(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return how many values are not NaN in each row, and in each column."""
+    per_row, per_column = (np.full(size, other) for size, other in (values.shape, values.shape[::-1]))
+    for rows in row_blocks(values):
+        if (gaps := np.isnan(values[rows])).any():
+            per_row[rows] -= gaps.sum(axis=1)
+            per_column -= gaps.sum(axis=0)
+    return per_row, per_column
+
+
+def checked_sparse(matrix: Any, source: str) -> Any:
+    """Return a matrix from a file once its indices are known to lie inside it: scipy trusts them."""
+    if sparse.issparse(matrix):
+        require_shape(max(matrix.shape), min(matrix.shape), source)
+        if hasattr(matrix, "check_format"):
+            matrix.check_format(full_check=True)
+            if (matrix.indptr[1:] < matrix.indptr[:-1]).any():  # which that skips if the last pointer is 0
+                raise ValueError("a sparse matrix's pointers are out of order")
+    return matrix
+
+
 def find_gaps(matrix: Matrix, present: np.ndarray) -> Gaps:
     """Count each row's NaN and find the first infinite value, in the rows that are ``present``."""
     per_row = np.zeros(matrix.shape[0], dtype=np.int32)

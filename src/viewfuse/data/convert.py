@@ -8,87 +8,93 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from viewfuse.data.axes import orient
 from viewfuse.data.checks import as_matrix, as_slice
-from viewfuse.data.core import Views
-from viewfuse.data.frames import index_ids, measurements, refuse_ids_in_a_column
+from viewfuse.data.columns import measurements_only, transposed
+from viewfuse.data.core import Views, default_name
+from viewfuse.data.facts import with_shared
+from viewfuse.data.frames import frame_tables, refuse_ids_in_a_column
 from viewfuse.data.ids import as_text
+from viewfuse.data.schema import Schema
 from viewfuse.data.table import Table, join
+from viewfuse.data.use import as_names
 from viewfuse.data.wording import quote
 from viewfuse.errors import InputError, unknown
 
 
-def default_name(position: int) -> str:
-    """Return the name of a view that was given none."""
-    return f"view{position}"
-
-
-def as_views(X: Any, view_columns: Mapping[str, Any] | None = None) -> Views:
+def as_views(
+    X: Any, view_columns: Mapping[str, Any] | None = None, *, use: Any = None, schema: Schema | None = None
+) -> Views:
     """Return any of the inputs that estimators take as ``Views``.
 
     Parameters
     ----------
     X : Views, MuData, AnnData, dict or list of matrices, or one matrix
         A matrix is an array, sparse matrix or DataFrame of shape (n_samples, n_features). DataFrames are
-        joined by index. Views without names are called ``view0``, ``view1`` and so on.
+        joined by index, under the column rules of files. Views without names are ``view0``, ``view1``...
     view_columns : mapping of str to column names, positions or a slice, optional
         Splits one matrix into views. It has no effect on input that is in views already.
+    use : names or "all", optional
+        Columns of categories, dates or text to train on too.
+    schema : Schema, optional
+        A model's views, whose column names show how to take new samples.
     """
+    use = as_names(use)
     if isinstance(X, Views):
-        X.require_a_view_each()
-        return X
+        views = X.using(use) if use else X
+        views.require_a_view_each()
+        return views
     if isinstance(X, str | PathLike) or (
         isinstance(X, list | tuple) and X and isinstance(X[0], str | PathLike)
     ):
         raise InputError("Found a file name where data was expected. Open files with viewfuse.read first.")
     if hasattr(X, "obs_names") and hasattr(X, "mod"):
-        return in_order_of(_join(X.mod), X.obs_names)
-    if isinstance(X, Mapping):
-        return _join(X)
+        return _modalities(X)
     if isinstance(X, list | tuple) and (not X or any(map(_is_matrix, (X[0], X[-1])))):
-        return _join({default_name(position): view for position, view in enumerate(X)})
-    if isinstance(X, pd.DataFrame) and X.index.dtype.kind in "iu" and not X.index.is_unique:
-        X = X.reset_index(drop=True)  # concatenated or resampled rows, which need no join
-    return _join({default_name(0): X} if view_columns is None else _split(X, view_columns))
-
-
-def as_table(name: str, values: Any, source: str | None = None) -> Table:
-    """Return one array, sparse matrix, DataFrame or AnnData as a table."""
-    source = source or f"view {quote(name)}"
-    if hasattr(values, "obs_names"):
-        if values.X is None:
-            raise InputError(f"{source} has no matrix X. Put one of its layers there.")
-        matrix = values.to_memory().X if values.isbacked else values.X
-        return Table(name, source, matrix, as_text(values.obs_names), as_text(values.var_names))
-    if isinstance(values, pd.Series):
-        values = values.to_frame()
-    if not isinstance(values, pd.DataFrame):
-        return Table(name, source, values)
-    matrix, kept, notices = measurements(values, source, lambda row: f"sample {quote(values.index[row])}")
-    columns = index_ids(values.columns)
-    features = None if isinstance(columns, range) else columns[kept]
-    return Table(name, source, matrix, index_ids(values.index), features, notices=notices)
+        X = {default_name(position): view for position, view in enumerate(X)}
+    elif not isinstance(X, Mapping):
+        if isinstance(X, pd.DataFrame) and X.index.dtype.kind in "iu" and not X.index.is_unique:
+            X = X.reset_index(drop=True)  # concatenated or resampled rows, which need no join
+        X = {default_name(0): X} if view_columns is None else _split(X, view_columns)
+    return _join(X, use, schema)
 
 
 def in_order_of(views: Views, ids: Any) -> Views:
     """Return the samples in the order of ``ids``, if all of them are there."""
+    if np.array_equal(views.sample_ids, ids):
+        return views
     rows = pd.Index(views.sample_ids).get_indexer(ids)
     rows = rows[rows >= 0]
     return views[rows] if len(rows) == len(views) and (np.diff(rows) < 0).any() else views
 
 
-def obs_column(name: str, shared: pd.DataFrame, modalities: Mapping[str, pd.DataFrame]) -> pd.Series | None:
-    """Return a column of a MuData's own ``obs``, or else as much of it as its modalities have."""
-    if name in shared:
-        return shared[name].astype(object)
-    parts = [
-        obs[column].astype(object).dropna()
-        for modality, obs in modalities.items()
-        if (column := name.removeprefix(f"{modality}:")) in obs
+def _modalities(mdata: Any) -> Views:
+    measured = {name: part for name, part in mdata.mod.items() if part.X is not None} or mdata.mod
+    tables = [table for name, part in measured.items() for table in _tables(name, part, ())]
+    for table, part in zip(tables, measured.values(), strict=True):
+        table.facts = with_shared(part.obs, mdata.obs, table.name)
+    notices = [
+        f"Left out the modality {quote(name)}, which has no X." for name in mdata.mod if name not in measured
     ]
-    if not parts:
-        return None
-    merged = pd.concat(parts)
-    return merged[~merged.index.duplicated()]
+    return in_order_of(join(tables, notices=notices), mdata.obs_names)
+
+
+def _tables(name: str, values: Any, as_words: Any) -> list[Table]:
+    source = f"view {quote(name)}"
+    if hasattr(values, "obs_names"):
+        if values.X is None:
+            raise InputError(f"{source} has no matrix X. Put one of its layers there.")
+        matrix = values.to_memory().X if values.isbacked else values.X
+        return [
+            Table(
+                name, source, matrix, as_text(values.obs_names), as_text(values.var_names), facts=values.obs
+            )
+        ]
+    if isinstance(values, pd.Series):
+        values = values.to_frame()
+    if isinstance(values, pd.DataFrame):
+        return frame_tables(name, values, source, as_words)
+    return [Table(name, source, as_matrix(values, source))]
 
 
 def _is_matrix(item: Any) -> bool:
@@ -97,9 +103,20 @@ def _is_matrix(item: Any) -> bool:
     return isinstance(item, list | tuple) and bool(item) and np.ndim(item[0]) > 0
 
 
-def _join(named: Mapping[Any, Any]) -> Views:
+def _join(named: Mapping[Any, Any], use: tuple[str, ...], schema: Schema | None) -> Views:
     refuse_ids_in_a_column({name: it for name, it in named.items() if isinstance(it, pd.DataFrame)})
-    return join([as_table(str(name), values) for name, values in named.items()])
+    features, encoded = (schema.numeric_columns, schema.encoded_columns) if schema else (set(), None)
+    as_words = {*use, *(encoded or ())}
+    tables = [table for name, values in named.items() for table in _tables(str(name), values, as_words)]
+    if any(table.corner is not None for table in tables):
+        turned = orient([table.axes() for table in tables], features=features, files=False)
+        tables = [
+            table
+            if table.corner is None
+            else measurements_only(transposed(table) if turn else table, features)
+            for table, turn in zip(tables, turned, strict=True)
+        ]
+    return join(tables, use=use, encoded=encoded)
 
 
 def _split(X: Any, view_columns: Mapping[str, Any]) -> dict[str, Any]:

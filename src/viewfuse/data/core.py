@@ -1,7 +1,8 @@
 """The ``Views`` container."""
 
 import copy
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +10,18 @@ import numpy as np
 import pandas as pd
 
 from viewfuse.data.checks import Matrix, as_matrix, find_gaps
+from viewfuse.data.encoders import Encoder, fit_encoders
 from viewfuse.data.ids import as_text, keys, require_unique
 from viewfuse.data.labels import align_labels, as_labels
 from viewfuse.data.limits import MAX_VIEWS
+from viewfuse.data.use import chosen, left_out_notices
 from viewfuse.data.wording import count, quote, some
-from viewfuse.errors import InputError, unknown
+from viewfuse.errors import InputError, option, unknown
+
+
+def default_name(position: int) -> str:
+    """Return the name of a view that was given none."""
+    return f"view{position}"
 
 
 class Views:
@@ -33,7 +41,9 @@ class Views:
     labels : sequence of shape (n_samples,), optional
         Known classes, used only for scoring. None or NaN means unlabelled.
     metadata : DataFrame of shape (n_samples, n_columns), optional
-        Facts about the samples, row for row. They are shown and never trained on.
+        Facts about the samples, row for row: every column of the input that is not a measurement.
+    others : mapping of str to DataFrame of shape (n_samples, n_columns), optional
+        By table, the categories, dates and text that `using` or a model may encode.
     empty : bool array of shape (n_samples,), optional
         True for samples known to hold nothing, such as empty droplets. Only they may lack every view.
     notices : iterable of str
@@ -49,6 +59,10 @@ class Views:
         True if those row numbers came with the data, as a DataFrame's default index does.
     given_feature_names : dict of str to array of shape (n_features,)
         ``feature_names`` of only those views that came with names.
+    encoders : dict of str to Encoder
+        What made each of the views that are encoded from ``others``.
+    id_pattern : re.Pattern or None
+        The part of the files' IDs that ``sample_ids`` are. It applies to labels and metadata too.
 
     Examples
     --------
@@ -66,16 +80,22 @@ class Views:
         present: Any = None,
         labels: Any = None,
         metadata: pd.DataFrame | None = None,
+        others: Mapping[str, pd.DataFrame] | None = None,
         empty: Any = None,
         notices: Iterable[str] = (),
         sources: Iterable[Path] = (),
     ) -> None:
-        if not 0 < len(matrices) <= MAX_VIEWS:
+        self.others = dict(others or {})
+        self.encoders: dict[str, Encoder] = {}
+        self.id_pattern: re.Pattern[str] | None = None
+        if len(matrices) > MAX_VIEWS or not (matrices or self.others):
             raise InputError(f"There are {len(matrices):,} views. Give from 1 to {MAX_VIEWS:,}.")
         self.matrices: dict[str, Matrix] = {
             str(name): as_matrix(values, f"View {quote(name)}") for name, values in matrices.items()
         }
-        n_samples = require_equal_rows({quote(name): m.shape[0] for name, m in self.matrices.items()})
+        n_samples = require_equal_rows(
+            {quote(name): m.shape[0] for name, m in (self.matrices or self.others).items()}
+        )
         shape = (n_samples, len(self.matrices))
         self.present = np.ones(shape, dtype=bool) if present is None else np.array(present, dtype=bool)
         _require_shape(self.present, shape, "present")
@@ -144,6 +164,7 @@ class Views:
             present=self.present[rows],
             labels=None if self.labels is None else self.labels[rows],
             metadata=None if self.metadata is None else self.metadata.iloc[rows].reset_index(drop=True),
+            others={name: frame.iloc[rows].reset_index(drop=True) for name, frame in self.others.items()},
             empty=self.empty[rows],
             _ids=self._ids[rows],
         )
@@ -156,11 +177,32 @@ class Views:
         """Return the named views, in that order. Every sample stays, even one that has none of them."""
         names = list(dict.fromkeys(names))
         self._require_names(names)
-        return self._replace(
-            matrices={name: self.matrices[name] for name in names},
-            present=self.present[:, [self.names.index(name) for name in names]],
-            given_feature_names={name: f for name, f in self.given_feature_names.items() if name in names},
+        tables = {self.encoders[name].table if name in self.encoders else name for name in names}
+        return self._only(
+            names, others={name: frame for name, frame in self.others.items() if name in tables}
         )
+
+    @property
+    def used(self) -> list[str]:
+        """The columns of categories, dates and text that are trained on."""
+        return list(dict.fromkeys(name for encoder in self.encoders.values() for name in encoder.terms))
+
+    def using(self, columns: Collection[str]) -> "Views":
+        """Return these views and those that encode the named columns of ``others``, or "all" of them."""
+        offered = {name for frame in self.others.values() for name in frame}
+        for name in set(columns) - offered - {"all"}:
+            if not any(name in features for features in self.given_feature_names.values()):
+                raise unknown("column of categories, dates or text", name, sorted(offered))
+        encoders: dict[str, Encoder] = {}
+        for table, frame in self.others.items():
+            picked = frame.loc[:, ~frame.columns.duplicated()][chosen(table, frame, {*columns, *self.used})]
+            encoders |= fit_encoders(table, picked, {*self.matrices.keys() - self.encoders.keys(), *encoders})
+        return self._with_encoders(encoders)
+
+    def without(self, columns: Collection[str]) -> "Views":
+        """Return these views with none of the named categories, dates or text in them."""
+        encoders = {name: rest for name, it in self.encoders.items() if (rest := it.without(columns)).terms}
+        return self if encoders == self.encoders else self._with_encoders(encoders)
 
     def with_labels(self, labels: Any, source: str = "the labels") -> "Views":
         """Return these views with known classes attached.
@@ -175,11 +217,17 @@ class Views:
         aligned, notices = align_labels(labels, self, source)
         return self._replace(labels=aligned, notices=[*self.notices, *notices])
 
-    def require_a_view_each(self) -> None:
-        """Refuse samples that have no view at all, since nothing could place them."""
-        if self.present.all():
+    def require_a_view_each(self, *, strict: bool = False) -> None:
+        """Refuse samples that have no view at all, since nothing could place them.
+
+        Unless ``strict``, a value in ``others`` will do, because a model may yet encode it.
+        """
+        if self.matrices and self.present.all():
             return
-        if len(empty := np.flatnonzero(~self.present.any(axis=1) & ~self.empty)):
+        lacking = ~self.present.any(axis=1) & ~self.empty
+        for frame in () if strict else self.others.values():
+            lacking &= frame.isna().all(axis=1).to_numpy()
+        if len(empty := np.flatnonzero(lacking)):
             raise InputError(
                 f"No view has any value for {'sample' if self.has_sample_ids else 'row'} "
                 f"{some(self._ids[empty])}. Remove such samples, or add a view that has them."
@@ -190,6 +238,28 @@ class Views:
         changed = copy.copy(self)
         vars(changed).update({"notices": list(self.notices), **changes})
         return changed
+
+    def _only(self, names: list[str], **changes: Any) -> "Views":
+        return self._replace(
+            matrices={name: self.matrices[name] for name in names},
+            present=self.present[:, [self.names.index(name) for name in names]],
+            given_feature_names={name: f for name, f in self.given_feature_names.items() if name in names},
+            encoders={name: encoder for name, encoder in self.encoders.items() if name in names},
+            **changes,
+        )
+
+    def _with_encoders(self, encoders: dict[str, Encoder]) -> "Views":
+        outdated = left_out_notices(self.others, self.encoders)
+        notices = [notice for notice in self.notices if notice not in outdated]
+        views = self._only([name for name in self.names if name not in self.encoders], notices=notices)
+        for name, encoder in encoders.items():
+            frame = self.others[encoder.table]
+            matrix, present, _ = encoder.transform(dict(reversed(list(frame.items()))), len(self))
+            views.matrices[name], views.encoders[name] = matrix, encoder
+            views.given_feature_names[name] = np.array(encoder.features, dtype=object)
+            views.present = np.column_stack([views.present, present & ~self.empty])
+        views.notices += left_out_notices(self.others, encoders)
+        return views
 
     def _feature_names_of(self, name: str) -> np.ndarray:
         if name in self.given_feature_names:
@@ -228,7 +298,8 @@ def require_equal_rows(n_rows: Mapping[str, int]) -> int:
         raise InputError(
             "Without sample IDs, rows are matched by position, but their numbers differ: "
             f"{', '.join(f'{name} has {n:,}' for name, n in n_rows.items())}. "
-            "Give every view sample IDs, or a row for every sample. If samples are columns, say --transpose."
+            "Give every view sample IDs, or a row for every sample. If a file has its samples in columns, "
+            f"name it with {option('transpose')}."
         )
     return next(iter(n_rows.values()))
 

@@ -1,6 +1,6 @@
-"""Telling a DataFrame's measurements from its other columns."""
+"""From a DataFrame to a table: its numbers, its other columns and its names."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Collection, Mapping
 from itertools import pairwise
 from typing import Any
 
@@ -9,16 +9,53 @@ import pandas as pd
 from scipy import sparse
 
 from viewfuse.data.checks import Matrix
-from viewfuse.data.ids import as_text
-from viewfuse.data.wording import count, quote, some
+from viewfuse.data.columns import is_text, refuse_quantities, stray_word
+from viewfuse.data.ids import as_text, index_ids
+from viewfuse.data.long import long_roles, pivot
+from viewfuse.data.numbers import parse
+from viewfuse.data.table import Table
+from viewfuse.data.vocabulary import FEATURE_NAME, are_accessions, means
+from viewfuse.data.wording import quote
 from viewfuse.errors import InputError
 
 
-def index_ids(index: pd.Index) -> np.ndarray | range:
-    """Return an index as text, or as a range if it is the row numbers that pandas gives by default."""
-    if isinstance(index, pd.RangeIndex) and (index.start, index.step, index.name) == (0, 1, None):
-        return range(len(index))
-    return as_text(index)
+def frame_tables(name: str, frame: pd.DataFrame, source: str, as_words: Collection[str] = ()) -> list[Table]:
+    """Return a DataFrame as a table, or as one for each view if it is long.
+
+    A column that mixes numbers and words is refused, unless it is named in ``as_words``.
+    """
+    titles = as_text(frame.columns).tolist()
+    roles = long_roles(titles, lambda at: frame.iloc[:, at])
+    if roles and (values := _numbers(frame.iloc[:, roles.value], source)) is not None:
+        frame = frame.copy(deep=False)
+        frame.isetitem(roles.value, values)
+        return pivot(frame, roles, name, source, lambda row: f"row {quote(frame.index[row])}")
+    if isinstance(index_ids(frame.index), range) and titles and _names_features(frame.iloc[:, 0]):
+        frame, titles = frame.iloc[:, 1:].set_axis(pd.Index(frame.iloc[:, 0])), titles[1:]
+    dtypes = frame.dtypes.to_numpy()
+    kept = np.array([dtype.kind in "biuf" for dtype in dtypes], dtype=bool)
+    numeric = frame if kept.all() else frame.copy(deep=False)
+    for position in np.flatnonzero(~kept):
+        if dtypes[position].kind == "c":
+            raise InputError(
+                f"{source}: column {quote(titles[position])} holds complex numbers. Give real ones."
+            )
+        is_open = pd.api.types.is_string_dtype(dtypes[position]) and titles[position] not in as_words
+        if is_open and (numbers := _numbers(frame.iloc[:, position], source)) is not None:
+            numeric.isetitem(position, numbers)
+            kept[position] = True
+    names = np.array(titles, dtype=object)
+    return [
+        Table(
+            name,
+            source,
+            _matrix(numeric if kept.all() else numeric.iloc[:, kept]),
+            index_ids(frame.index),
+            None if isinstance(index_ids(frame.columns), range) else names[kept],
+            others=frame.iloc[:, ~kept].set_axis(names[~kept], axis=1).reset_index(drop=True),
+            corner=str(frame.index.name or ""),
+        )
+    ]
 
 
 def refuse_ids_in_a_column(frames: Mapping[Any, pd.DataFrame]) -> None:
@@ -29,7 +66,7 @@ def refuse_ids_in_a_column(frames: Mapping[Any, pd.DataFrame]) -> None:
         suspects = [
             name
             for at, (name, dtype) in enumerate(left.dtypes.items())
-            if dtype.kind in ("O" if at else "Oiu")
+            if dtype.kind in ("O" if at else "Oiu") and not means(FEATURE_NAME, str(name))
         ]
         for column in right.columns.intersection(suspects):
             ours, theirs = as_text(left[[column]].iloc[:, 0]), as_text(right[[column]].iloc[:, 0])
@@ -41,68 +78,30 @@ def refuse_ids_in_a_column(frames: Mapping[Any, pd.DataFrame]) -> None:
                 )
 
 
-def is_text(n_words: Any, n_numbers: Any) -> Any:
-    """Say whether a column is certainly text. With more numbers than this, its words may be mistakes."""
-    return (n_words > 0) & (10 * n_numbers <= n_words)
+def _names_features(column: pd.Series) -> bool:
+    """Say whether a first column names the genes of a table that was read without ``index_col``."""
+    if column.dtype.kind != "O" or len(column) < 2 or column.nunique() < 0.9 * len(column):
+        return False
+    return means(FEATURE_NAME, str(column.name)) or are_accessions(as_text(column[:1000]).tolist())
 
 
-def stray_word(source: str, place: str, column: object, word: object) -> InputError:
-    """Return the error for a cell that is not a number in a column of numbers."""
-    return InputError(
-        f"{source}: {place} has {quote(word)} in column {quote(column)}, which otherwise holds numbers. "
-        "Correct or empty that cell, or leave the column out with --drop."
-    )
-
-
-def measurements(
-    frame: pd.DataFrame, source: str, locate: Callable[[int], str]
-) -> tuple[Matrix, np.ndarray, list[str]]:
-    """Return the numeric columns as a matrix, a mask of which those are, and notices on the others.
-
-    A column of text, categories or dates is left out. One that mixes numbers and words is refused, with
-    ``locate(row)`` saying where.
-    """
-    dtypes = frame.dtypes.to_numpy()
-    kept = np.array([dtype.kind in "biuf" for dtype in dtypes], dtype=bool)
-    converted = {}
-    for position in np.flatnonzero(~kept):
-        column = frame.iloc[:, position]
-        if dtypes[position].kind == "c":
-            raise InputError(f"{source}: column {quote(column.name)} holds complex numbers. Give real ones.")
-        is_object = pd.api.types.is_string_dtype(dtypes[position])
-        if is_object and (numbers := _numbers(column, source, locate)) is not None:
-            converted[position], kept[position] = numbers, True
-    if not kept.any():
-        raise InputError(
-            f"{source} has no column of numbers. Its columns are: {some(frame.columns) or 'none'}."
-        )
-    notices = []
-    if converted:
-        frame = frame.copy(deep=False)
-        for position, numbers in converted.items():
-            frame.isetitem(position, numbers)
-    if not kept.all():
-        left_out = frame.columns[~kept]
-        notices.append(
-            f"{source}: left out {count(len(left_out), 'column')} of text or dates: {some(left_out)}."
-        )
-        frame = frame.iloc[:, kept]
-    return _matrix(frame), kept, notices
-
-
-def _numbers(column: pd.Series, source: str, locate: Callable[[int], str]) -> np.ndarray | None:
+def _numbers(column: pd.Series, source: str) -> np.ndarray | None:
     """Return a column of objects as numbers, or None if it is text."""
-    numbers = pd.to_numeric(column, errors="coerce").to_numpy(dtype=np.float64, na_value=np.nan)
+    numbers = pd.to_numeric(column, errors="coerce").to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
     words = np.flatnonzero(np.isnan(numbers) & column.notna().to_numpy())
-    if not len(words):
+    numbers[words], is_word = parse(cells := column.iloc[words].astype(str).to_numpy(object))
+    if not len(words := words[is_word]):
         return numbers
-    if is_text(len(words), (~np.isnan(numbers)).sum()):
-        return None
-    raise stray_word(source, locate(words[0]), column.name, column.iloc[words[0]])
+    place = f"sample {quote(column.index[words[0]])}"
+    if not is_text(len(words), (~np.isnan(numbers)).sum()):
+        raise stray_word(source, place, column.name, column.iloc[words[0]])
+    refuse_quantities(source, lambda: place, str(column.name), cells[is_word])
+    return None
 
 
 def _matrix(frame: pd.DataFrame) -> Matrix:
-    dtypes = set(frame.dtypes)
+    if not (dtypes := set(frame.dtypes)):
+        return np.empty(frame.shape)
     if all(isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0 for dtype in dtypes):
         return sparse.csr_array(frame.sparse.to_coo())
     if all(isinstance(dtype, np.dtype) for dtype in dtypes):

@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import psutil
-
 from viewfuse.errors import InputError
 
 MAX_SAMPLES = 100_000_000
@@ -34,17 +32,19 @@ def require_unpackable(n_bytes: int, file_size: int, what: str) -> None:
         )
 
 
-def require_memory(n_bytes: float, what: str) -> None:
+def require_memory(n_bytes: float, what: str, free: int | None = None) -> None:
     """Refuse a job whose ``n_bytes`` cannot fit in free memory. ``what`` is the subject of the message."""
-    if n_bytes > _NOT_WORTH_ASKING and n_bytes > (free := free_memory()):
+    if n_bytes > _NOT_WORTH_ASKING and n_bytes > (room := free or free_memory()):
         raise InputError(
-            f"{what} needs about {gigabytes(n_bytes)} of memory, and {gigabytes(free)} is free. "
+            f"{what} needs about {gigabytes(n_bytes)} of memory, and {gigabytes(room)} is free. "
             "Use fewer samples or features, or a machine with more memory."
         )
 
 
 def free_memory() -> int:
     """Return the bytes that this process may still take, within its container's limit if it has one."""
+    import psutil
+
     free = psutil.virtual_memory().available
     if _CONTAINER_LIMIT.exists() and (limit := _CONTAINER_LIMIT.read_text().strip()).isdigit():
         free = min(free, max(int(limit) - psutil.Process().memory_info().rss, 0))

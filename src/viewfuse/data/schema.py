@@ -1,54 +1,78 @@
 """What a model remembers of its training views, and how new data is matched to that."""
 
+import re
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
 from scipy import sparse
 
 from viewfuse.data.checks import Matrix
-from viewfuse.data.convert import default_name
-from viewfuse.data.core import Views
-from viewfuse.data.ids import keys
-from viewfuse.data.limits import MAX_FEATURES, MAX_VIEWS
+from viewfuse.data.core import Views, default_name
+from viewfuse.data.encoders import RECIPES, Encoder
+from viewfuse.data.ids import keys, loose_keys, respelt
+from viewfuse.data.limits import MAX_FEATURES, MAX_VIEWS, require_memory
+from viewfuse.data.use import left_out_notices
 from viewfuse.data.wording import count, quote, some
 from viewfuse.errors import InputError
 
 
 @dataclass(frozen=True)
 class Schema:
-    """The names, widths and column names of the training views. It holds nothing about the samples."""
+    """The names, widths and column names of the training views. It holds no sample's ID or row."""
 
     names: list[str]
     widths: list[int]
     features: list[list[str] | None]  # None for a view whose columns had no names
+    encoders: dict[str, Encoder] = field(
+        default_factory=dict
+    )  # of the views made of categories, dates or text
 
     @classmethod
     def of(cls, views: Views) -> "Schema":
         """Return the schema of ``views``."""
+        if not views.matrices:
+            raise InputError("There is nothing to train on: no numbers, and no category or word that recurs.")
         given = views.given_feature_names
         return cls(
             views.names,
             [int(matrix.shape[1]) for matrix in views.matrices.values()],
             [given[name].tolist() if name in given else None for name in views.names],
+            dict(views.encoders),
         )
 
     @property
     def recipes(self) -> dict[str, str]:
         """The preparation that each encoded view calls for, by its name."""
-        return {}
+        return {name: RECIPES[encoder.kind] for name, encoder in self.encoders.items()}
+
+    @cached_property
+    def numeric_columns(self) -> set[str]:
+        """The names of the columns of numbers that the model was trained on."""
+        return {
+            name for view, names in self._feature_names.items() if view not in self.encoders for name in names
+        }
+
+    @cached_property
+    def encoded_columns(self) -> set[str]:
+        """The names of its columns of categories, dates and text."""
+        return {name for encoder in self.encoders.values() for name in encoder.terms}
 
     def to_json(self) -> dict[str, Any]:
         """Return the schema as plain data."""
-        return {"names": self.names, "widths": self.widths, "features": self.features}
+        encoders = {name: asdict(encoder) for name, encoder in self.encoders.items()}
+        return {"names": self.names, "widths": self.widths, "features": self.features, "encoders": encoders}
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Schema":
         """Rebuild a schema from ``to_json``, refusing one that is inconsistent or past the limits."""
-        schema = cls(list(data["names"]), list(data["widths"]), list(data["features"]))
+        encoders = {name: Encoder.from_json(it) for name, it in data.get("encoders", {}).items()}
+        schema = cls(list(data["names"]), list(data["widths"]), list(data["features"]), encoders)
         if not (
             0 < len(set(schema.names)) == len(schema.widths) == len(schema.features) <= MAX_VIEWS
             and all(isinstance(name, str) for name in schema.names)
@@ -56,6 +80,10 @@ class Schema:
             and all(
                 names is None or (len(names) == width and all(isinstance(name, str) for name in names))
                 for names, width in zip(schema.features, schema.widths, strict=True)
+            )
+            and all(
+                name in schema.names and encoder.features == schema.features[schema.names.index(name)]
+                for name, encoder in encoders.items()
             )
         ):
             raise InputError("The description of the model's views is damaged.")
@@ -66,30 +94,81 @@ class Schema:
 
         A view is recognised by its name, or else by its column names, or else by its position if it has no
         name, or else by being the only one of its width. A view that is not given is absent for every sample.
+        Categories, dates and text are encoded as in training.
         """
-        notices = list(views.notices)
-        partners = self._pair(views, notices)
+        is_encoded = views.encoders == self.encoders
+        outdated = [] if is_encoded else left_out_notices(views.others, views.encoders)
+        notices = [notice for notice in views.notices if notice not in outdated]
+        numeric = views._only([name for name in views.names if name not in views.encoders])
+        pairs = self._numeric._pair(numeric, notices, self.encoded_columns)
+        partners = {self._numeric.names[position]: name for position, name in pairs.items()}
         matrices: dict[str, Matrix] = {}
         present = np.zeros((len(views), len(self.names)), dtype=bool)
         for position, (name, width) in enumerate(zip(self.names, self.widths, strict=True)):
-            if position not in partners:
+            if name in partners:
+                matrices[name] = self._columns(position, views, partners[name], notices)
+                present[:, position] = views.present[:, views.names.index(partners[name])]
+            elif name in self.encoders and views.encoders.get(name) == self.encoders[name]:
+                matrices[name], present[:, position] = (
+                    views.matrices[name],
+                    views.present[:, views.names.index(name)],
+                )
+            elif name in self.encoders and (
+                columns := self._raw(self.encoders[name], numeric, partners, notices)
+            ):
+                matrices[name], present[:, position], notes = self.encoders[name].transform(
+                    columns, len(views)
+                )
+                notices += notes
+            else:
                 matrices[name] = sparse.csr_array((len(views), width), dtype=np.float32)
                 notices.append(f"The model's view {quote(name)} was not given.")
-                continue
-            matrices[name] = self._columns(position, views, partners[position], notices)
-            present[:, position] = views.present[:, views.names.index(partners[position])]
         matched = views._replace(
-            matrices=matrices, present=present, given_feature_names=self._feature_names, notices=notices
+            matrices=matrices,
+            present=present & ~views.empty[:, None],
+            given_feature_names=self._feature_names,
+            encoders=self.encoders,
+            notices=notices,
         )
-        matched.require_a_view_each()
+        matched.require_a_view_each(strict=True)
         return matched
+
+    @cached_property
+    def _numeric(self) -> "Schema":
+        """The schema of the views that came as numbers."""
+        kept = [at for at, name in enumerate(self.names) if name not in self.encoders]
+        return Schema(*([part[at] for at in kept] for part in (self.names, self.widths, self.features)))  # type: ignore[arg-type]
+
+    def _raw(
+        self, encoder: Encoder, views: Views, partners: dict[str, str], notices: list[str]
+    ) -> dict[str, pd.Series]:
+        """Return the columns that an encoder needs, from the table that stands for its own."""
+        found = {name: _named_columns(views, name, encoder.terms) for name in {*views.others, *views.names}}
+        if (table := partners.get(encoder.table, encoder.table)) not in found:
+            ours = {*self._numeric.names, *(other.table for other in self.encoders.values())}
+            spare = [name for name in found if found[name] and name not in {*ours, *partners.values()}]
+            rivals = {it.table for it in self.encoders.values() if it.terms.keys() == encoder.terms.keys()}
+            if len(spare) > 1 or len(rivals) > 1:  # en_june is en, and not de
+                owners = {name: [it for it in rivals if it in re.split(r"[\W_]+", name)] for name in spare}
+                if unclear := [name for name in spare if len(owners[name]) != 1]:
+                    raise InputError(
+                        f"Cannot tell which of the model's tables {quote(min(unclear))} is. Call it one of "
+                        f"{some(sorted(rivals))} (NAME=FILE, or a dict's key), or leave it out."
+                    )
+                spare = [name for name in spare if owners[name] == [encoder.table]]
+            if not spare:
+                return {}
+            table = min(spare)
+        if found[table] and (lacking := [name for name in encoder.terms if name not in found[table]]):
+            notices.append(f"Table {quote(table)} lacks {some(lacking)}, taken as missing.")
+        return found[table]
 
     @cached_property
     def _feature_names(self) -> dict[str, np.ndarray]:
         pairs = zip(self.names, self.features, strict=True)
         return {name: np.array(features, dtype=object) for name, features in pairs if features is not None}
 
-    def _pair(self, views: Views, notices: list[str]) -> dict[int, str]:
+    def _pair(self, views: Views, notices: list[str], encoded: Collection[str]) -> dict[int, str]:
         """Return, for the position of each training view that is given, its name in ``views``."""
         unnamed = views.names == [default_name(position) for position in range(len(views.names))]
         if unnamed and not views.given_feature_names and len(views.names) == len(self.names):
@@ -117,6 +196,9 @@ class Schema:
             notices.append(f"Took {quote(name)} as the model's view {quote(self.names[at])}, by its width.")
 
         spare = [name for name in views.names if name not in partners.values()]
+        spare = [
+            name for name in spare if not set(views.given_feature_names.get(name, [None])) <= set(encoded)
+        ]
         if spare and len(partners) < len(self.names):
             wanted = [
                 f"{quote(name)} ({count(self.widths[at], 'column')})"
@@ -139,7 +221,7 @@ class Schema:
             return None
         if np.array_equal(ours, theirs):
             return 1.0
-        shared = keys(ours).isin(keys(theirs)).sum()
+        shared = pc.is_in(loose_keys(keys(ours)), loose_keys(keys(theirs))).true_count
         return 0.0 if 2 * shared < len(ours) else shared / max(len(ours), len(theirs))
 
     def _columns(self, position: int, views: Views, name: str, notices: list[str]) -> Matrix:
@@ -154,20 +236,49 @@ class Schema:
             return matrix
         if np.array_equal(ours, theirs):
             return matrix
-        places = {key: place for place, key in enumerate(_numbered(keys(theirs)))}
+        # The column rules may have set aside a column of numbers that this model was trained on.
+        others = views.others.get(name, pd.DataFrame()).select_dtypes("number")
+        if (wanted := others.columns.isin(ours)).any():
+            matrix, theirs = (
+                _beside(matrix, others.loc[:, wanted].to_numpy(float)),
+                np.append(theirs, others.columns[wanted]),
+            )
+        written, notes = respelt(keys(theirs), keys(ours), f"View {quote(name)}")
+        places = {key: place for place, key in enumerate(_numbered(written))}
         columns = np.array([places.get(key, -1) for key in _numbered(keys(ours))])
-        if len(lacking := ours[columns < 0]):
-            raise InputError(
-                f"View {quote(name)} lacks {count(len(lacking), 'column')} that the model was trained on: "
-                f"{some(lacking)}. Add them, with empty cells if they were not measured."
-            )
-        if len(theirs) > width:
-            extra = some(np.delete(theirs, columns))
+        notices += notes
+        if extra := [it for it in np.delete(theirs, columns[columns >= 0]) if it not in self.encoded_columns]:
             notices.append(
-                f"View {quote(name)}: left out columns that the model was not trained on: {extra}."
+                f"View {quote(name)}: left out columns that the model was not trained on: {some(extra)}."
             )
+        if len(lacking := ours[columns < 0]):
+            share = f"{len(lacking):,} of the model's {count(width, 'column')}"
+            problem = f"View {quote(name)} lacks {share}: {some(lacking)}."
+            if 2 * len(lacking) > width:
+                raise InputError(f"{problem} Give the columns that it was trained on, or leave the view out.")
+            require_memory(12 * len(views) * len(lacking), f"Filling the columns that {quote(name)} lacks")
+            notices.append(f"{problem} They are taken as missing cells.")
+            gaps = np.full((len(views), 1), np.nan, dtype=np.float32)
+            matrix, columns[columns < 0] = _beside(matrix, gaps), matrix.shape[1]
         picked = matrix[:, columns]
         return picked if isinstance(picked, np.ndarray) else picked.sorted_indices()
+
+
+def _beside(matrix: Matrix, columns: np.ndarray) -> Matrix:
+    if isinstance(matrix, np.ndarray):
+        return np.hstack([matrix, columns])
+    return sparse.hstack([matrix, sparse.csr_array(columns)], format="csr")
+
+
+def _named_columns(views: Views, table: str, names: Iterable[str]) -> dict[str, pd.Series]:
+    """Return the columns that a table has. Among a few new samples, a category may pass for a number."""
+    others = {name.casefold(): column for name, column in views.others.get(table, pd.DataFrame()).items()}
+    found = {name: others[name.casefold()] for name in names if name.casefold() in others}
+    for name in set(names) - set(found):
+        if len(at := np.flatnonzero(views.given_feature_names.get(table, np.empty(0, object)) == name)):
+            column = views.matrices[table][:, at[:1]]
+            found[name] = pd.Series((column if isinstance(column, np.ndarray) else column.toarray())[:, 0])
+    return found
 
 
 def _unrivalled(pairs: list[tuple[int, str]]) -> dict[int, str]:

@@ -18,6 +18,11 @@ def some(names: Collection[object], most: int = 5) -> str:
     return listed if len(names) <= most else f"{listed} and {len(names) - most:,} more"
 
 
+def left_out(source: str, noun: str, what: str, names: Collection[object]) -> str:
+    """Return a notice such as 'a.csv: left out 2 rows of totals: "Mean", "SD".'"""
+    return f"{source}: left out {count(len(names), noun)} {what}: {some(names)}."
+
+
 def count(number: int, noun: str) -> str:
     """Return "1 sample" or "2 samples"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

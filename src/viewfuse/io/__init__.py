@@ -1,8 +1,7 @@
 """From users' files to ``Views``.
 
-A table passes through ``text``, ``excel`` or ``parquet`` (cells), ``layout`` (the header), ``grid`` (numbers
-and words), ``identity`` and ``orientation`` (which samples, and where) and ``cleaning`` (measurements only).
-MATLAB and NumPy files pass through ``variables``. ``files`` drives them all.
+``formats`` has a reader for each kind of file. A table that does not declare its layout passes through
+``tables``, and the variables of a MATLAB or NumPy file through ``variables``. ``files`` drives them all.
 """
 
 from viewfuse.io.annotations import read_metadata

@@ -1,29 +1,34 @@
 """Reading several files into one ``Views``."""
 
+import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from viewfuse.data import Schema, Views
+from viewfuse.data.columns import measurements_only, transposed, without_named
 from viewfuse.data.convert import in_order_of
-from viewfuse.data.ids import keys
+from viewfuse.data.ids import as_pattern
+from viewfuse.data.long import long_roles, pivot
 from viewfuse.data.table import Table, join
+from viewfuse.data.use import as_names
 from viewfuse.data.wording import quote
-from viewfuse.errors import InputError, unknown
-from viewfuse.io.annotations import Annotations
-from viewfuse.io.classes import classes_from_text
-from viewfuse.io.cleaning import Cleaned, clean
-from viewfuse.io.formats import is_file, read_file
-from viewfuse.io.grid import Grid
+from viewfuse.errors import InputError, option, unknown
+from viewfuse.io.annotations import read_facts, with_label_file
+from viewfuse.io.formats import exists, read_file
 from viewfuse.io.labelling import label_source, with_own_labels
-from viewfuse.io.orientation import orient
 from viewfuse.io.request import Contents, File, Request
+from viewfuse.io.tables.cleaning import Cleaner
+from viewfuse.io.tables.grid import Grid
+from viewfuse.io.tables.ids import Evidence
+from viewfuse.io.tables.orientation import readings
 
 Names = str | Iterable[str] | None
+_LISTS = ("barcodes.tsv", "features.tsv", "genes.tsv", "peaks.bed")
 
 
 def read(
@@ -36,6 +41,9 @@ def read(
     layer: Names = None,
     header: bool | None = None,
     decimal: str | None = None,
+    use: Names = None,
+    id_pattern: str | re.Pattern[str] | None = None,
+    mask: Names = None,
     schema: Schema | None = None,
     **named_files: str | PathLike[str],
 ) -> Views:
@@ -47,25 +55,22 @@ def read(
     Parameters
     ----------
     *files, **named_files : path or "NAME=FILE"
-        Tables (text, Excel, Parquet) or .mat, .npy, .npz, .h5ad, .h5mu or 10x .h5 files. A view is named
-        after its file, sheet, variable or modality unless it is given a name.
+        Files or folders of the formats in docs/inputs.md. A view is named after its file, sheet, variable
+        or modality unless it is given a name.
     labels : path, str, Series or array of shape (n_samples,), optional
-        Known classes, for scoring: a file, "FILE:COLUMN", or the name of a column, sheet or variable in
-        ``files``, which is then kept out of the features.
-    views : names, optional
-        The views to use, in this order. By default, all.
-    id_column : names, optional
-        The column of sample IDs, or "none" if the tables have none.
+        Known classes, for scoring: a file, "FILE:COLUMN", or a column, sheet or variable in ``files``.
+    views, drop, use : names, optional
+        The views to use, in this order; columns to leave out; and columns of categories, dates or text to
+        train on too, or "all".
+    id_column, id_pattern : names or "none", and regular expression, optional
+        The column of sample IDs, and the part of each ID by which samples are joined.
     transpose : bool or names, optional
         The views whose samples are columns. True or "all" means every one, and False or "none" means none.
-    drop : names, optional
-        Columns to leave out.
-    layer : names, optional
-        For .h5ad and .h5mu: the layer or ``obsm`` entry to use in place of X, as NAME or VIEW:NAME.
-    header : bool, optional
-        Whether the tables start with a row of column names.
-    decimal : {".", ","}, optional
-        The decimal mark.
+    layer, mask : names, optional
+        The layer or ``obsm`` entry to use in place of X, as NAME or VIEW:NAME; and the variable that marks
+        missing views, or "none".
+    header, decimal : bool, and "." or ",", optional
+        Whether the tables start with a row of column names, and their decimal mark.
     schema : Schema, optional
         A model's views. Their column names show how to read new samples, even a single one.
 
@@ -73,55 +78,58 @@ def read(
     -------
     Views
         Its ``notices`` list all that was left out, transposed or matched by position.
-
-    Examples
-    --------
-    >>> views = read("mrna.csv", protein="rppa_final.xlsx", labels="subtype.csv")  # doctest: +SKIP
     """
     if decimal not in (None, ".", ","):
         raise InputError(f'The decimal mark is "." or ",", not {quote(decimal)}.')
-    if isinstance(transpose, bool):
-        transpose = "all" if transpose else "none"
+    transpose = ("none", "all")[transpose] if isinstance(transpose, bool) else transpose
     label_path, label_column = label_source(labels)
-    request = Request(
-        views=_names(views),
-        id_column=_names(id_column),
-        transpose=_names(transpose),
-        drop=_names(drop),
-        layer=_names(layer),
-        label_column=label_column,
-        header=header,
-        decimal=decimal,
-        schema=schema,
-    )
-    given = _files(files, named_files)
-    notices: list[str] = []
-    annotations = _open_labels(label_path, given, request, notices) if label_path else None
+    lists: Any = map(as_names, (views, id_column, transpose, drop, layer, use, mask))
+    request = replace(Request(*lists), header=header, decimal=decimal, schema=schema)
+    request = replace(request, label_column=label_column, id_pattern=as_pattern(id_pattern))
+    given, notices = _files(files, named_files), list[str]()
+    # A label file that is one of the data files gives up its column as that is read.
+    twins = [it for it in given if label_path and it.path.resolve() == label_path.resolve()]
+    if label_file := None if twins and label_column else label_path:
+        request = _knowing(request, label_file, is_a_view=bool(twins))
+        if twins and len(twins) < len(given):  # caught by a pattern such as train_*.csv
+            given = [file for file in given if file not in twins]
+            notices.append(f"{label_file} holds the labels, so it is not used as a view.")
 
     contents = [read_file(file, request) for file in given]
-    request.require_offered("view", [*request.views, *set(request.transpose) - {"all", "none"}])
     notices += [notice for content in contents for notice in content.notices]
-    tables, label_columns = _tables(contents, request, notices)
-    request.require_offered("layer", request.layer)
-    request.require_offered("column", [*set(request.id_column) - {"none"}, *([] if schema else request.drop)])
-    if request.views:
-        tables.sort(key=lambda table: request.views.index(table.name) if table.name in request.views else 0)
-    sources = [*(file.path for file in given), *([label_path] if label_path and annotations else [])]
-    joined = join(tables, notices=notices, sources=sources)
+    for content in contents:
+        content.views = [it for part in content.views for it in _pivoted(part, content, request)]
+    _require_offered(contents, "view", [*request.views, *set(request.transpose) - {"all", "none"}])
+    _require_offered(contents, "layer", request.layer)
+    _require_offered(contents, "mask", set(request.mask) - {"none"})
+    if not (tables := _tables(contents, request)):
+        raise InputError(" ".join(["There are no measurements to cluster.", *notices]))
+    _require_offered(contents, "column", {*request.id_column, *(() if schema else request.drop)} - {"none"})
+    tables.sort(key=lambda table: request.views.index(table.name) if table.name in request.views else 0)
+    joined = join(tables, request.use, request.encoded if schema else None, request.id_pattern, notices)
+    joined.sources = [
+        path for file, it in zip(given, contents, strict=True) for path in it.sources or [file.path]
+    ]
     if (order := contents[0].sample_order) is not None:
         joined = in_order_of(joined, order)
 
-    if annotations:
-        return joined.with_labels(annotations.labels(joined, request.label_column), annotations.source)
+    if label_file:
+        joined.sources.append(label_file)
+        return with_label_file(joined, label_file, label_column)
     if labels is not None and not (label_path or label_column):
         return joined.with_labels(labels)
-    return with_own_labels(joined, [*label_columns, *(content.labels for content in contents)], request)
+    return with_own_labels(joined, contents, label_column)
 
 
-def _names(value: Any) -> list[str]:
-    if isinstance(value, str):  # a name may itself hold a comma, when it is given in a list
-        return [name.strip() for name in value.split(",") if name.strip()]
-    return [] if value is None else list(map(str, value if isinstance(value, Iterable) else [value]))
+def _knowing(request: Request, label_file: Path, is_a_view: bool) -> Request:
+    """Return a request that knows a label file's samples, which show which way round the views lie."""
+    reading = read_facts(label_file, label_column=request.label_column, id_pattern=request.id_pattern)
+    if is_a_view and min(reading.grid.values.shape) > 3:
+        advice = f"Name the column, as {option('labels', 'COLUMN')}."
+        raise InputError(f"{label_file} is both a view and the label file. {advice}")
+    ids = [it.names for it in reading.candidates if it.evidence <= Evidence.CONTENT and not it.counts_rows]
+    n_rows = len(reading.grid.values)
+    return replace(request, known_ids=tuple(ids), known_counts=(n_rows, n_rows + 1))
 
 
 def _files(files: Iterable[Any], named_files: Mapping[str, Any]) -> list[File]:
@@ -130,69 +138,67 @@ def _files(files: Iterable[Any], named_files: Mapping[str, Any]) -> list[File]:
         if not isinstance(item, str | PathLike):
             raise InputError(f"read takes file names, one by one, but was given a {type(item).__name__}.")
         alias, _, path = str(item).partition("=")
-        is_named = alias and path and not is_file(str(item)) and "/" not in alias
+        is_named = alias and path and not exists(str(item), or_folder=True) and "/" not in alias
         given.append(File(Path(path).expanduser(), alias) if is_named else File(Path(item).expanduser()))
     for alias, item in named_files.items():
-        if not isinstance(item, str | PathLike) or not (is_file(str(item)) or Path(item).suffix):
+        if not isinstance(item, str | PathLike) or not (
+            exists(str(item), or_folder=True) or Path(item).suffix
+        ):
             options = read.__kwdefaults__ or {}
             raise InputError(f"{alias}={item!r} is not a file. {unknown('option', alias, options)}")
         given.append(File(Path(item).expanduser(), alias))
     if not given:
         raise InputError("There are no files to read. Give at least one.")
-    return given
+    # A pattern such as run/* gives a 10x matrix's lists too, which are read with it.
+    runs = [str(it.path).partition("matrix.mtx")[0] for it in given if "matrix.mtx" in it.path.name]
+    return [
+        it for it in given if not any(str(it.path).startswith(run + end) for run in runs for end in _LISTS)
+    ]
 
 
-def _open_labels(path: Path, given: list[File], request: Request, notices: list[str]) -> Annotations | None:
-    """Open a label file, unless it is one of the data files, whose reader then takes the labels out."""
-    twins = [file for file in given if is_file(path) and is_file(file.path) and file.path.samefile(path)]
-    if twins and request.label_column:
-        return None
-    annotations = Annotations.of_file(path, request.label_column)
-    n_rows, n_columns = annotations.cells.shape
-    if twins and n_columns > 3 and n_rows > 2:
-        raise InputError(f"{path} is both a view and the label file. Name the column, as --labels COLUMN.")
-    if twins and len(twins) < len(given):  # caught by a pattern such as train_*.csv
-        given[:] = [file for file in given if file not in twins]
-        notices.append(f"{path} holds the labels, so it is not used as a view.")
-    request.label_ids, request.label_counts = annotations.ids, (n_rows, n_rows - 1)
-    return annotations
+def _require_offered(contents: list[Contents], kind: str, names: Iterable[str]) -> None:
+    """Refuse a name that no file has."""
+    offered = set[str]().union(*(content.offered.get(kind, ()) for content in contents))
+    for name in names:
+        if name not in offered:
+            raise unknown(kind, name, sorted(offered))
 
 
-def _tables(
-    contents: list[Contents], request: Request, notices: list[str]
-) -> tuple[list[Table], list[pd.Series]]:
-    """Return every view as a table, in the order given, and the label columns found on the way."""
-    parts = [part for content in contents for part in content.views]
-    grids = [part for part in parts if isinstance(part, Grid)]
-    ready = [_without_dropped(part, request) for part in parts if isinstance(part, Table)]
-    known = {key for table in ready if grids and isinstance(table.ids, np.ndarray) for key in keys(table.ids)}
-    cleaned = [clean(reading, request) for reading in orient(grids, known, request)]
-    _settle_blank_rows(cleaned, ready)
-    notices += [notice for part in cleaned for notice in part.notices]
-    from_grids = iter(cleaned)
-    tables = [next(from_grids).table if isinstance(part, Grid) else part for part in parts]
-    labels = [classes_from_text(part.labels) for part in cleaned if part.labels is not None]
-    if not any(tables):
-        raise InputError(" ".join(["There are no measurements to cluster.", *notices]))
-    return [table for table in tables if table], labels
+def _pivoted(part: Table | Grid, contents: Contents, request: Request) -> list[Any]:
+    """Return a long table's views, and any other table as it is."""
+    if not isinstance(part, Grid):
+        return [part]
+    contents.offer("column", part.titles)
+    if not (roles := long_roles(part.titles, part.text)) or not part.numbers_in_column[roles.value]:
+        return [part]
+    part.refuse_words(part.word_columns == roles.value)
+    frame = part.frame(range(len(part.titles)), numbers=[roles.value])[~part.blank]
+    tables = pivot(frame, roles, part.name, part.source, lambda row: part.where(frame.index[row]))
+    contents.offer("view", [table.name for table in tables])
+    return [table for table in tables if request.wants(table.name, part.name)]
 
 
-def _without_dropped(table: Table, request: Request) -> Table:
-    if request.drop and table.features is not None:
-        request.offer("column", table.features)
-        if not (kept := ~pd.Index(table.features).isin(request.drop)).all():
-            table.matrix, table.features = table.matrix[:, np.flatnonzero(kept)], table.features[kept]
-    return table
-
-
-def _settle_blank_rows(cleaned: list[Cleaned], others: list[Table]) -> None:
-    """Remove the empty rows of tables without IDs, unless they hold the place of samples that others have."""
-    lengths = {len(part.blank) for part in cleaned} | {table.matrix.shape[0] for table in others}
-    in_step = len(lengths) == 1
-    everywhere = np.logical_and.reduce([part.blank for part in cleaned]) & (not others) if in_step else None
-    for part in cleaned:
-        if (removed := part.blank if everywhere is None else everywhere).any():
-            if part.table:
-                part.table.matrix = part.table.matrix[~removed]
-            if part.labels is not None:
-                part.labels = part.labels[~removed].reset_index(drop=True)
+def _tables(contents: list[Contents], request: Request) -> list[Table]:
+    """Return every view as a table with samples in rows, in the order given."""
+    tables, blanks = [], []
+    for part, is_turned in readings([part for content in contents for part in content.views], request):
+        if isinstance(part, Table):
+            table, blank = transposed(part) if is_turned else part, None
+        else:
+            table, blank = (cleaner := Cleaner(part, is_turned, request)).table()
+            contents[0].offer("column", cleaner.grid.titles if is_turned else ())
+            table = measurements_only(table, request.model_features)
+        if request.drop or request.label_column:
+            contents[0].offer("column", [*table.facts, *(() if table.features is None else table.features)])
+        tables.append(without_named(table, request.drop))
+        blanks.append(np.zeros(table.matrix.shape[0], dtype=bool) if blank is None else blank)
+    # The empty rows of a table without IDs go, unless they hold the place of samples that others have.
+    everywhere = np.logical_and.reduce(blanks) if len(set(map(len, blanks))) == 1 else None
+    for table, blank in zip(tables, blanks, strict=True):
+        if not (kept := ~(blank if everywhere is None else everywhere)).all():
+            table.matrix, table.others, table.facts = (
+                table.matrix[kept],
+                table.others[kept],
+                table.facts[kept],
+            )
+    return tables

@@ -1,25 +1,24 @@
 """What the user asked of the readers, and what a reader hands back."""
 
-from collections import defaultdict
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from viewfuse.data import Schema
+from viewfuse.data.axes import Names
 from viewfuse.data.table import Table
-from viewfuse.errors import unknown
 
 if TYPE_CHECKING:
-    from viewfuse.io.grid import Grid
+    from viewfuse.io.tables.grid import Grid
 
 _PACKED = {".gz", ".bz2", ".xz"}
 
 
 @dataclass(frozen=True)
 class File:
-    """A file to read. ``str()`` gives what messages call it."""
+    """A file or folder to read. ``str()`` gives what messages call it."""
 
     path: Path
     alias: str | None = None  # NAME in NAME=FILE
@@ -31,13 +30,57 @@ class File:
     def name(self) -> str:
         """The name of the file's view, if it holds only one."""
         unpacked = self.path.with_suffix("") if self.path.suffix.lower() in _PACKED else self.path
-        return self.alias or unpacked.stem
+        return self.alias or unpacked.stem or self.path.resolve().stem
 
     def name_of(self, part: str, n_parts: int) -> str:
         """Return the name of the view made of one of the file's sheets, variables or modalities."""
-        if n_parts == 1:
-            return self.name
-        return f"{self.alias}_{part}" if self.alias else part
+        return self.name if n_parts == 1 else f"{self.alias}_{part}" if self.alias else part
+
+
+@dataclass(frozen=True)
+class Request:
+    """The options of ``read``, and what is known of the samples."""
+
+    views: tuple[str, ...] = ()
+    id_column: tuple[str, ...] = ()
+    transpose: tuple[str, ...] = ()
+    drop: tuple[str, ...] = ()
+    layer: tuple[str, ...] = ()
+    use: tuple[str, ...] = ()
+    mask: tuple[str, ...] = ()
+    label_column: str | None = None
+    header: bool | None = None
+    decimal: str | None = None
+    id_pattern: re.Pattern[str] | None = None
+    schema: Schema | None = None
+    facts: bool = False  # the file is read for labels or metadata, and not for views
+    # The samples, as a label file shows them to the views, or the views to a label file.
+    known_ids: tuple[Names, ...] = ()
+    known_counts: tuple[int, ...] = ()
+
+    @property
+    def model_features(self) -> set[str]:
+        """The names of the columns of numbers that the model was trained on, if there is a model."""
+        return self.schema.numeric_columns if self.schema else set()
+
+    @property
+    def encoded(self) -> set[str]:
+        """The columns to train on, or that the model was trained on, as categories, dates or text."""
+        return self.schema.encoded_columns if self.schema else set(self.use)
+
+    def n_known(self, names: Any) -> int:
+        """Return how many of some names are known to be sample IDs."""
+        return max(map(Names(names, self.id_pattern).n_shared, self.known_ids), default=0)
+
+    def wants(self, *names: str) -> bool:
+        """Say whether the view that goes by any of these names is to be read."""
+        return not self.views or any(name in self.views for name in names)
+
+    def transposes(self, *names: str) -> bool | None:
+        """Say whether a view has its samples in columns, or None if the user didn't say."""
+        if self.transpose == ("none",):
+            return False
+        return True if any(name in self.transpose for name in ("all", *names)) else None
 
 
 @dataclass
@@ -45,50 +88,11 @@ class Contents:
     """What one file holds."""
 
     views: "list[Table | Grid]" = field(default_factory=list)  # a grid's samples are yet to be found
-    labels: Any = None  # a Series by sample ID, or an array by position
+    labels: Any = None  # a Series by ID, an array, a column's name, or the path to read as a label file
     notices: list[str] = field(default_factory=list)
     sample_order: Any = None  # IDs, where the file has an order of its own beside that of each view
-
-
-@dataclass
-class Request:
-    """The options of ``read``. It notes the names that the files offer, so that a misspelt one is caught."""
-
-    views: list[str] = field(default_factory=list)
-    id_column: list[str] = field(default_factory=list)
-    transpose: list[str] = field(default_factory=list)
-    drop: list[str] = field(default_factory=list)
-    layer: list[str] = field(default_factory=list)
-    label_column: str | None = None
-    header: bool | None = None
-    decimal: str | None = None
-    schema: Schema | None = None
-    # A label file is evidence of which way round a table lies.
-    label_ids: set[str] = field(default_factory=set)
-    label_counts: tuple[int, ...] = ()
-    offered: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
-
-    @cached_property
-    def model_features(self) -> set[str]:
-        """The names of the columns that the model was trained on, if there is a model."""
-        return {name for names in self.schema.features for name in names or ()} if self.schema else set()
-
-    def wants(self, *names: str) -> bool:
-        """Say whether the view that goes by any of these names is to be read."""
-        self.offer("view", names)
-        return not self.views or any(name in self.views for name in names)
-
-    def transposes(self, *names: str) -> bool | None:
-        """Say whether a view has its samples in columns, or None if the user didn't say."""
-        if self.transpose == ["none"]:
-            return False
-        return True if any(name in self.transpose for name in ("all", *names)) else None
+    sources: list[Path] = field(default_factory=list)  # the files that were read, if not just the one given
+    offered: dict[str, set[str]] = field(default_factory=dict)  # by kind, the names that options may give
 
     def offer(self, kind: str, names: Iterable[str]) -> None:
-        self.offered[kind].update(names)
-
-    def require_offered(self, kind: str, names: Iterable[str]) -> None:
-        """Refuse a name that no file has."""
-        for name in names:
-            if name not in self.offered[kind]:
-                raise unknown(kind, name, sorted(self.offered[kind]))
+        self.offered.setdefault(kind, set()).update(names)

@@ -212,7 +212,7 @@ class Estimator(  # type: ignore[call-arg]
                     f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
                     f"{self.n_features_in_} features as input."
                 )
-        return as_views(X, self.view_columns)
+        return as_views(X, self.view_columns, schema=None if reset else self._fitted().schema)
 
     def _matched(self, X: Any, batch: Any) -> tuple[Views, pd.Categorical | None]:
         schema, views = self._fitted().schema, self._as_views(X, reset=False)

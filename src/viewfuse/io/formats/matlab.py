@@ -1,31 +1,65 @@
 """MATLAB files, as variables: arrays, sparse matrices, and lists for cell arrays."""
 
+import struct
 from collections.abc import Iterator
+from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import h5py
 import numpy as np
 from scipy import io, sparse
 
-from viewfuse.io.hdf5 import checked_sparse, require_readable
-from viewfuse.io.mat5 import Framing
+from viewfuse.data.checks import checked_sparse
+from viewfuse.data.limits import require_unpackable
+from viewfuse.io.guard import guarded, require_readable
+from viewfuse.io.request import Contents, File, Request
+from viewfuse.io.variables.roles import read_variables
+
+_HEADER = 128
+_VARIABLES = (14, 15)  # the types of a plain and of a compressed array
 
 
-def load_matlab(path: Path) -> dict[str, Any]:
-    """Return the variables of a file of any version. A struct's fields are named ``struct.field``."""
+def read(file: File, request: Request) -> Contents:
+    variables, n_stray = guarded("MATLAB", _load, file.path)
+    contents = read_variables(file, variables, request, rows_first=False)
+    if n_stray:
+        contents.notices.append(f"{file}: ignored {n_stray:,} stray bytes after its variables.")
+    return contents
+
+
+def _load(path: Path) -> tuple[dict[str, Any], int]:
+    """Return a file's variables, with a struct's as ``struct.field``, and how many stray bytes follow."""
+    size = end = path.stat().st_size
     if h5py.is_hdf5(path):
         with h5py.File(path, "r") as file:
             require_readable(file, path)
             found = {name: _from_hdf5(node, path) for name, node in file.items() if not name.startswith("#")}
     else:
         with path.open("rb") as stored:
-            is_format_5 = io.matlab.matfile_version(stored)[0] == 1
-            loaded = io.loadmat(Framing(stored, str(path)).checked() if is_format_5 else stored)
+            end = _end_of_variables(stored, size) if io.matlab.matfile_version(stored)[0] == 1 else size
+            stored.seek(0)
+            loaded = io.loadmat(stored if end == size else BytesIO(stored.read(end)))
         found = {
             name: _from_scipy(value, path) for name, value in loaded.items() if not name.startswith("__")
         }
-    return dict(_flattened(found))
+    variables = dict(_flattened(found))
+    arrays = (array for it in variables.values() for array in (it if isinstance(it, list) else [it]))
+    require_unpackable(sum(getattr(array, "nbytes", 0) for array in arrays), size, str(path))
+    return variables, size - end
+
+
+def _end_of_variables(stored: BinaryIO, size: int) -> int:
+    """Return where the last variable of a file of format 5 ends. Each starts with its type and its length."""
+    stored.seek(_HEADER - 2)
+    tag, end = struct.Struct("<II" if stored.read(2) == b"IM" else ">II"), _HEADER
+    while end + tag.size <= size:
+        stored.seek(end)
+        kind, length = tag.unpack(stored.read(tag.size))
+        if kind not in _VARIABLES:
+            break
+        end += tag.size + length
+    return size if end == _HEADER else min(end, size)
 
 
 def _flattened(variables: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -3,19 +3,10 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from viewfuse.data.ids import as_text
-from viewfuse.io.numbers import MISSING_TEXT
-from viewfuse.io.vocabulary import LABEL_NAME, means
 
 _MOST_ONE_HOT = 1_000
-
-
-def is_named_as_labels(name: str) -> bool:
-    """Say whether a variable's or column's name is one of those customary for labels."""
-    field = name.rpartition(".")[2]
-    return field.lower() in ("y", "y0", "ys", "y_true", "truey", "gts") or means(LABEL_NAME, field)
 
 
 def as_classes(value: Any) -> np.ndarray | None:
@@ -36,14 +27,3 @@ def as_classes(value: Any) -> np.ndarray | None:
     if tall.dtype.kind in "biuf" and ((tall == 1).sum(axis=1) == 1).all() and np.isin(tall, (-1, 0, 1)).all():
         return tall.argmax(axis=1)
     return None
-
-
-def classes_from_text(cells: pd.Series) -> pd.Series:
-    """Return labels that were read as text, with None for the usual spellings of missing, and 1.0 as 1."""
-
-    def label(text: str) -> str | None:
-        if text.lower() in MISSING_TEXT:
-            return None
-        return text[:-2] if text.endswith(".0") and text[:-2].lstrip("-").isdigit() else text
-
-    return cells.map({text: label(text) for text in cells.unique()})

@@ -9,12 +9,13 @@ import pandas as pd
 
 from viewfuse.data.ids import as_text
 from viewfuse.data.table import Table, spread
-from viewfuse.data.wording import count, quote, some
-from viewfuse.errors import InputError
-from viewfuse.io.classes import as_classes, is_named_as_labels
-from viewfuse.io.presence import Marks, as_marks, as_row_lists, is_mask
+from viewfuse.data.vocabulary import BARE_NAME, ID_NAME, is_named_as_labels, means
+from viewfuse.data.wording import quote, some
+from viewfuse.errors import InputError, option
 from viewfuse.io.request import Contents, File, Request
-from viewfuse.io.vocabulary import BARE_NAME, ID_NAME, means
+from viewfuse.io.tables.typed import frame_grid
+from viewfuse.io.variables.classes import as_classes
+from viewfuse.io.variables.presence import Marks, as_marks, as_row_lists, is_mask
 
 Matrices = dict[str, Any]  # by the name of the view
 
@@ -22,11 +23,9 @@ _SPLIT = re.compile("train|test|valid", re.IGNORECASE)
 
 
 def read_variables(file: File, variables: dict[str, Any], request: Request, rows_first: bool) -> Contents:
-    """Return the views and labels among ``variables``.
-
-    ``rows_first`` says that the format has a firm custom of samples in rows, as NumPy has and MATLAB has not.
-    """
-    return _Interpreter(file, variables, request, rows_first).run()
+    """Return the views and labels among ``variables``. ``rows_first`` is NumPy's custom, not MATLAB's."""
+    interpreter = _Interpreter(file, variables, request, rows_first)
+    return interpreter.only_labels() if request.facts else interpreter.run()
 
 
 class _Interpreter:
@@ -35,67 +34,66 @@ class _Interpreter:
     def __init__(self, file: File, variables: dict[str, Any], request: Request, rows_first: bool) -> None:
         self.file, self.variables, self.request, self.rows_first = file, variables, request, rows_first
         self.left = dict(variables)
-        self.notices: list[str] = []
+        self.contents = Contents(offered={"column": set(variables), "mask": set(variables)})
         self.names: dict[str, str] = {}  # from a view's name in the file to its name in the result
 
+    def only_labels(self) -> Contents:
+        found = {name: it for name in self.variables if (it := as_classes(self.variables[name])) is not None}
+        asked = self.request.label_column
+        names = [asked] if asked else [name for name in found if is_named_as_labels(name)] or list(found)
+        if len(names) != 1 or names[0] not in found:
+            raise self._refusal("has no one vector of classes", "labels", "FILE:VARIABLE")
+        frame = pd.DataFrame({asked or "labels": found[names[0]]})
+        return Contents([frame_grid(frame, self.file.name, str(self.file), self.request)])
+
     def run(self) -> Contents:
-        labels = self._take_labels()
+        contents, labels = self.contents, self._take_labels()
         if labels is not None and not self.left:
-            return Contents(
-                labels=labels, notices=[f"{self.file} holds labels, so it is not used as a view."]
-            )
+            contents.labels, contents.notices = labels, [f"{self.file} holds labels, so it is not a view."]
+            return contents
         ids = self._take_ids(None if labels is None else len(labels))
         n_samples = next((len(vector) for vector in (labels, ids) if vector is not None), None)
         matrices, wanted = self._take_views(n_samples)
         if not wanted:
-            return Contents()
+            return contents
         if marks := self._take_marks(matrices):
             matrices, present = self._apply(marks, matrices, n_samples)
         else:
             matrices, present = self._orient({name: matrices[name] for name in wanted}, n_samples), {}
-        if ids is None:
-            ids = self._take_ids(matrices[wanted[0]].shape[0])
-        tables = [
-            Table(self.names[name], self._source(name), matrices[name], ids, present=present.get(name))
-            for name in wanted
-        ]
-        if present and len(wanted) < len(present):
-            rows = np.flatnonzero(np.any([present[name] for name in wanted], axis=0))
-            labels, ids = self._keep(rows, tables, labels, ids)
+        ids = self._take_ids(matrices[wanted[0]].shape[0]) if ids is None else ids
+        for name in wanted:
+            source = self._source(name)
+            contents.views.append(
+                Table(self.names[name], source, matrices[name], ids, None, present.get(name))
+            )
         if unused := [
-            name for name, it in self.left.items() if isinstance(it, list) or math.prod(it.shape) > 1
+            key for key, it in self.left.items() if isinstance(it, list) or math.prod(it.shape) > 1
         ]:
-            self.notices.append(f"{self.file}: left out the variables {some(unused)}.")
-        by_id = labels if labels is None or ids is None else pd.Series(labels, index=ids)
-        return Contents([*tables], by_id, self.notices)
+            contents.notices.append(f"{self.file}: left out the variables {some(unused)}.")
+        contents.labels = labels if labels is None or ids is None else pd.Series(labels, index=ids)
+        return contents
 
     def _source(self, name: str) -> str:
         return str(self.file) if [name] == list(self.variables) else f"{self.file}, variable {quote(name)}"
 
-    def _refusal(self, problem: str, remedy: str) -> InputError:
-        listed = [f"{name} ({_describe(value)})" for name, value in list(self.variables.items())[:40]]
-        return InputError(f"{self.file} {problem}. It holds: {', '.join(listed) or 'nothing'}. {remedy}")
+    def _refusal(self, problem: str, remedy: str, *values: str) -> InputError:
+        """Return an error that lists the variables, and names the option that settles it."""
+        listed = ", ".join(f"{name} ({_describe(it)})" for name, it in list(self.variables.items())[:40])
+        advice = " or ".join(option(remedy, value) for value in values) or option(remedy)
+        return InputError(f"{self.file} {problem}. It holds: {listed or 'nothing'}. Choose with {advice}.")
 
     def _take_labels(self) -> np.ndarray | None:
-        self.request.offer("column", self.left)
-        asked = self.request.label_column
-        found = {
-            name: labels
-            for name, value in self.left.items()
-            if name == asked or (is_named_as_labels(name) and name not in self.request.views)
-            if (labels := as_classes(value)) is not None
-        }
-        for name in found:
-            del self.left[name]
+        asked, views = self.request.label_column, self.request.views
+        named = [it for it in self.left if it == asked or (is_named_as_labels(it) and it not in views)]
+        found = {name: labels for name in named if (labels := as_classes(self.left[name])) is not None}
+        self.left = {name: value for name, value in self.left.items() if name not in found}
         if asked in self.left:
-            raise self._refusal(f"has no labels in {quote(asked)}", "Name a vector of classes with --labels.")
-        if asked is not None and asked in self.variables:
-            return found[asked]
-        if len({pd.factorize(labels)[0].tobytes() for labels in found.values()}) > 1:
-            if self.request.label_counts:  # a label file settles it
+            raise self._refusal(f"has no vector of classes in {quote(asked)}", "labels")
+        if asked not in found and len({pd.factorize(it)[0].tobytes() for it in found.values()}) > 1:
+            if self.request.known_counts:  # a label file settles it
                 return None
-            raise self._refusal(f"has different labels in {some(found)}", "Name one with --labels.")
-        return next(iter(found.values()), None)
+            raise self._refusal(f"has different labels in {some(found)}", "labels")
+        return found.get(asked or "", next(iter(found.values()), None))
 
     def _take_ids(self, n_samples: int | None) -> np.ndarray | None:
         """Return the IDs. A bare "names" waits until the samples are counted: features have names too."""
@@ -105,15 +103,16 @@ class _Interpreter:
             if not is_named or len(self.variables) == 1 or (ids := as_classes(value)) is None:
                 continue
             others = [item for it in self.left.values() if it is not value for item in _items(it)]
-            if n_samples is not None:
-                fits = len(ids) == n_samples
-            else:
-                sizes = {size for matrix in others if _is_matrix(matrix) for size in matrix.shape}
-                fits = len(ids) in sizes and not _is_called(BARE_NAME, name)
-            if asked and n_samples is not None and not fits:
+            sizes = {
+                size
+                for it in others
+                if _is_matrix(it) and not _is_called(BARE_NAME, name)
+                for size in it.shape
+            }
+            fits = len(ids) in ({n_samples} if n_samples else sizes)
+            if asked and n_samples and not fits:
                 raise self._refusal(
-                    f"has {len(ids):,} IDs in {quote(name)} and {n_samples:,} labels",
-                    "Name another variable with --id-column.",
+                    f"has {len(ids):,} IDs in {quote(name)} and {n_samples:,} labels", "id_column"
                 )
             if asked or (fits and len(set(as_text(ids))) > len(ids) / 2):
                 del self.left[name]
@@ -131,7 +130,6 @@ class _Interpreter:
         }
         groups = cells | {name: {name: value} for name, value in self.left.items() if _is_matrix(value)}
         owner = {name: variable for variable, group in groups.items() for name in group}
-        self.request.offer("view", [*groups, *owner])
         asked = [name for name in owner if self._is_asked(name) or self._is_asked(owner[name])]
         loose = self._loose_views([name for name in groups if name not in cells], n_samples)
         if asked:
@@ -144,9 +142,8 @@ class _Interpreter:
         for variable in chosen:
             del self.left[variable]
         self.names = {name: self.file.name_of(name, 2 if asked else len(matrices)) for name in matrices}
-        return matrices, [
-            name for name in matrices if self.request.wants(self.names[name], name, owner[name])
-        ]
+        self.contents.offer("view", [*groups, *owner, *self.names.values()])
+        return matrices, [it for it in matrices if self.request.wants(self.names[it], it, owner[it])]
 
     def _is_asked(self, name: str) -> bool:
         return name in self.request.views or self.file.name_of(name, 2) in self.request.views
@@ -156,13 +153,10 @@ class _Interpreter:
         is_one_sample = self.request.schema and all(self.left[name].shape[0] == 1 for name in names)
         if len(self.variables) == 1 or is_one_sample:
             return names
-        sizes = {size for name in names if min(shape := self.left[name].shape) > 1 for size in shape}
-        names = [
-            name
-            for name in names
-            if min(shape := self.left[name].shape) > 1
-            or (max(shape) in sizes and as_classes(self.left[name]) is None)
-        ]
+        wide = [name for name in names if min(self.left[name].shape) > 1]
+        sizes = {size for name in wide for size in self.left[name].shape}
+        long = [it for it in names if max(self.left[it].shape) in sizes and as_classes(self.left[it]) is None]
+        names = [name for name in names if name in wide or name in long]
         names = [name for name in names if n_samples in self.left[name].shape] or names
         return [name for name in names if not is_mask(name, self.left[name], len(names) - 1)]
 
@@ -173,25 +167,23 @@ class _Interpreter:
         if len(cells) > 1 or (not cells and len(loose) > 1 and any(map(_SPLIT.search, loose))):
             if self.request.views:
                 return []
-            raise self._refusal("holds more than one set of views", "Name those to use with --views.")
+            raise self._refusal("holds more than one set of views", "views")
         if not cells and not loose:
-            raise self._refusal(
-                "holds no matrix of numbers", "Save each view as a samples × features matrix."
-            )
+            raise InputError(f"{self.file} holds no matrix of numbers: {some(self.variables) or 'nothing'}.")
         return cells or loose
 
     def _take_marks(self, matrices: Matrices) -> Marks | None:
-        found = [
-            marks for name, it in self.left.items() if (marks := as_marks(name, it, [*matrices.values()]))
-        ]
-        if len(found) > 1:
-            names = some([marks.name for marks in found])
-            raise self._refusal(f"marks missing views in each of {names}", "Keep only one of them.")
-        if not found:
-            return None
-        del self.left[found[0].name]
-        self.notices.append(f"{self.file}: {quote(found[0].name)} marks the missing views.")
-        return found[0]
+        found = {
+            name: it for name in self.left if (it := as_marks(name, self.left[name], [*matrices.values()]))
+        }
+        asked = [name for name in self.request.mask if name in self.variables]
+        names = [] if "none" in self.request.mask else asked or list(found)
+        if len(names) > 1 or not set(names) <= found.keys():
+            raise self._refusal(f"marks missing views in {some(found) or 'nothing'}", "mask", *found, "none")
+        for name in names:
+            del self.left[name]
+            self.contents.notices.append(f"{self.file}: {quote(name)} marks the missing views.")
+        return found[names[0]] if names else None
 
     def _apply(self, marks: Marks, matrices: Matrices, n_samples: int | None) -> tuple[Matrices, Matrices]:
         """Return the matrices with a row for every sample, and which of those rows are real."""
@@ -202,23 +194,8 @@ class _Interpreter:
                 matrices[name] = spread(Table(name, self._source(name), upright), rows, len(present))
         else:
             matrices = self._orient(matrices, n_samples or marks.n_samples)
-            present = marks.presence(list(matrices.values()), str(self.file))
+            present = marks.presence([*matrices.values()], str(self.file), marks.name in self.request.mask)
         return matrices, dict(zip(matrices, present.T, strict=True))
-
-    def _keep(self, rows: np.ndarray, tables: list[Table], labels: Any, ids: Any) -> tuple[Any, Any]:
-        """Cut the tables down to ``rows``, and return those rows' labels and IDs."""
-        if n_dropped := tables[0].matrix.shape[0] - len(rows):
-            self.notices.append(
-                f"{self.file}: left out {count(n_dropped, 'sample')} that lack the chosen views."
-            )
-            labels, ids = (
-                None if labels is None else labels[rows],
-                as_text(rows) if ids is None else ids[rows],
-            )
-            for table in tables:
-                assert table.present is not None
-                table.matrix, table.present, table.ids = table.matrix[rows], table.present[rows], ids
-        return labels, ids
 
     def _orient(self, matrices: Matrices, n_samples: int | None) -> Matrices:
         """Return the matrices with samples in rows. The samples are the one size that they all have."""
@@ -230,16 +207,14 @@ class _Interpreter:
         common = set.intersection(*sizes)
         if not common or (n_samples and n_samples not in common):
             against = f"the {n_samples:,} samples that it names or labels" if common else "each other"
-            raise self._refusal(
-                f"has views whose sizes don't fit {against}", "Name those to use with --views."
-            )
+            raise self._refusal(f"has views whose sizes don't fit {against}", "views")
         n_samples = n_samples or (common.pop() if len(common) == 1 else self._either_way(matrices, common))
         across = {name: bool(told[name]) or matrix.shape[0] != n_samples for name, matrix in matrices.items()}
         oblong = [across[name] for name, matrix in matrices.items() if matrix.shape[0] != matrix.shape[1]]
         if oblong and all(oblong):  # a square view lies as all the others do
             across = dict.fromkeys(matrices, True)
         if turned := [name for name in matrices if across[name]]:
-            self.notices.append(f"{self.file}: transposed {some(turned)}, whose samples are in columns.")
+            self.contents.notices.append(f"{self.file}: transposed {some(turned)}, with samples in columns.")
         return {name: matrix.T if across[name] else matrix for name, matrix in matrices.items()}
 
     def _either_way(self, matrices: Matrices, sizes: set[int]) -> int:
@@ -249,7 +224,7 @@ class _Interpreter:
         widths = set(self.request.schema.widths) if self.request.schema else set()
         if self.rows_first and len(set(shapes)) == 1 and n_columns in widths:
             return n_rows
-        for fitting in (sizes.intersection(self.request.label_counts), sizes - widths):
+        for fitting in (sizes.intersection(self.request.known_counts), sizes - widths):
             if len(fitting) == 1:
                 return fitting.pop()
         vectors = (as_classes(it) for name, it in self.left.items() if _is_called(BARE_NAME, name))
@@ -257,10 +232,7 @@ class _Interpreter:
         by_custom = (self.rows_first or n_rows > n_columns) and n_columns not in named
         if len(set(shapes)) == 1 and (by_custom or n_rows in named):
             return n_rows
-        raise self._refusal(
-            f"may have {n_rows:,} samples or {n_columns:,}",
-            "Say --transpose none if samples are rows, or --transpose all if they are columns.",
-        )
+        raise self._refusal(f"may have {n_rows:,} samples or {n_columns:,}", "transpose", "none", "all")
 
 
 def _is_called(kind: re.Pattern[str], variable: str) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from viewfuse.io.vocabulary import has_digit
+from viewfuse.data.vocabulary import has_digit
 
 _SUMS = (
     "(?:grand |sub|sub-|column |col |row )?(?:totals?|sums?)|summe|gesamt|totale|totaal|somme|suma|合计|合計"
@@ -54,9 +54,7 @@ def find_totals(
         if len(checked) and len(others) > 1 and (row in suspects or unnamed):
             test = _summarises if row in suspects else _sums_up
             with warnings.catch_warnings():
-                warnings.simplefilter(
-                    "ignore", RuntimeWarning
-                )  # empty or infinite columns just fail to match
+                warnings.simplefilter("ignore", RuntimeWarning)  # empty columns just fail to match
                 if test(values[row, checked], values[np.ix_(others, checked)]):
                     found.append(int(row))
     return found

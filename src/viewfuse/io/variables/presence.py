@@ -10,7 +10,7 @@ from viewfuse.data import Matrix
 from viewfuse.data.checks import row_blocks
 from viewfuse.data.limits import require_memory
 from viewfuse.data.wording import quote
-from viewfuse.errors import InputError
+from viewfuse.errors import InputError, option
 
 _MARKS_GAPS = re.compile(r"miss|absent|lost|unobs", re.IGNORECASE)
 _MARKS_VIEWS = re.compile(r"mask|ind(?:ex|ic|$)|idx|present|exist|avail|observ|fold|^sn$", re.IGNORECASE)
@@ -45,7 +45,7 @@ class Marks:
             marked[rows, position] = True
         return marked
 
-    def presence(self, matrices: list[Matrix], source: str) -> np.ndarray:
+    def presence(self, matrices: list[Matrix], source: str, is_asked: bool) -> np.ndarray:
         """Return the mask or its opposite, whichever says that a view is there."""
         marked = self.mask(matrices[0].shape[0], source)
         empty = np.column_stack([_placeholder_rows(matrix) for matrix in matrices])
@@ -55,9 +55,11 @@ class Marks:
                 return present
         if len(possible) == 1 or (possible and not _MARKS_GAPS.search(self.name)):
             return possible[0]
+        if possible and is_asked:  # the user vouches for it, so its name is taken at its word
+            return possible[1] & ~np.column_stack([_is_nan(matrix) for matrix in matrices])
         raise InputError(
             f"{source}: {quote(self.name)} seems to mark missing views, but it is unclear whether it marks "
-            "those that a sample has or lacks. Remove it, and fill the rows of missing views with NaN."
+            f"those that a sample has or lacks. Say {option('mask', self.name)} if it marks those it lacks."
         )
 
 
@@ -112,6 +114,10 @@ def _as_mask(value: Any, n_views: int) -> np.ndarray | None:
     if not np.isin(dense, (0, 1)).all():
         return None
     return (dense if value.shape[1] == n_views else dense.T).astype(bool)
+
+
+def _is_nan(matrix: Matrix) -> Any:
+    return np.isnan(matrix).all(axis=1) if isinstance(matrix, np.ndarray) else np.zeros(matrix.shape[0], bool)
 
 
 def _placeholder_rows(matrix: Matrix) -> np.ndarray:

@@ -8,20 +8,31 @@ from typing import IO, Any
 import numpy as np
 from scipy import sparse
 
+from viewfuse.data.checks import checked_sparse
 from viewfuse.data.limits import require_memory, require_unpackable
 from viewfuse.data.wording import quote
 from viewfuse.errors import InputError
-from viewfuse.io.hdf5 import checked_sparse
+from viewfuse.io.guard import damage_in
+from viewfuse.io.request import Contents, File, Request
+from viewfuse.io.variables.roles import read_variables
 
 
-def load_npy(path: Path) -> dict[str, Any]:
+def read(file: File, request: Request) -> Contents:
+    with damage_in(file.path, "NumPy"):
+        with file.path.open("rb") as stream:
+            is_archive = stream.read(2) == b"PK"
+        variables = _load_npz(file.path) if is_archive else _load_npy(file.path)
+    return read_variables(file, variables, request, rows_first=True)
+
+
+def _load_npy(path: Path) -> dict[str, Any]:
     """Return the file's one array, which stays on disk."""
     with path.open("rb") as stream:
         _declared_bytes(stream, str(path))
     return {path.stem: _flat(np.load(path, mmap_mode="r", allow_pickle=False))}
 
 
-def load_npz(path: Path) -> dict[str, Any]:
+def _load_npz(path: Path) -> dict[str, Any]:
     """Return the arrays of an archive by name, or the one matrix that ``scipy.sparse.save_npz`` wrote."""
     size = 0
     with zipfile.ZipFile(path) as archive:

@@ -1,0 +1,185 @@
+"""Categories, dates and text as numbers. An encoder is fitted once, and saved with the model."""
+
+import zlib
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
+
+from viewfuse.data.checks import Matrix
+from viewfuse.data.kinds import Kind, as_years, cells_of, is_unspaced, kind_of, n_words, words_of
+from viewfuse.data.limits import require_memory
+from viewfuse.data.wording import quote, some
+from viewfuse.errors import InputError
+
+# What only one sample has relates it to no other, and may well identify it. So it is not kept.
+_LEAST_SAMPLES = 2
+_MOST_LEVELS = 200
+_MOST_TERMS = 30_000
+# Longer values may be sentences, of which a model holds only the first words and a checksum.
+_LONGEST_LEVEL_WORDS = 3
+_LONGEST_TERM = 30
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """Makes one view of a table's categories, of its dates, or of one column of text.
+
+    Attributes
+    ----------
+    table : str
+        The name of the table that had the columns.
+    terms : dict of str to list of str
+        For each column its categories or its words. For dates, "day" or "month" if that came first.
+    """
+
+    kind: Kind
+    table: str
+    terms: dict[str, list[str]] = field(default_factory=dict)
+
+    @classmethod
+    def fit(cls, kind: Kind, table: str, columns: Mapping[str, pd.Series]) -> Self:
+        """Learn the terms of each column. A column in which nothing recurs or nothing varies is left out."""
+        terms = {}
+        for name, column in columns.items():
+            codes, values = cells_of(column)
+            counts = np.bincount(codes[codes >= 0], minlength=len(values))
+            if len(values) < 2:
+                continue
+            if kind == "date":
+                terms[name] = [order] if (order := as_years(column, _column(table, name))[1]) else []
+            elif kind == "category" and (levels := _commonest(_levels(values), counts, _MOST_LEVELS)):
+                terms[name] = levels
+            elif kind == "text":
+                texts, found = _terms(values)
+                coded = found.dictionary_encode()
+                held = _counts(texts, coded.indices.to_numpy(), (len(values), len(coded.dictionary))).sign()
+                if known := _commonest(
+                    coded.dictionary.to_numpy(zero_copy_only=False), counts @ held, _MOST_TERMS
+                ):
+                    terms[name] = known
+        return cls(kind, table, terms)
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> Self:
+        """Rebuild an encoder from ``dataclasses.asdict``."""
+        encoder = cls(
+            data["kind"], data["table"], {name: list(terms) for name, terms in data["terms"].items()}
+        )
+        texts = [encoder.table, *(term for terms in encoder.terms.values() for term in terms)]
+        if encoder.kind not in RECIPES or not all(isinstance(text, str) for text in texts):
+            raise InputError("The description of the model's views is damaged.")
+        return encoder
+
+    @property
+    def features(self) -> list[str]:
+        """The names of the encoded columns, as markers show them."""
+        if self.kind == "date":
+            return [f"{name} (year)" for name in self.terms]
+        is_text = self.kind == "text"
+        return [term if is_text else f"{name}={term}" for name, terms in self.terms.items() for term in terms]
+
+    def transform(
+        self, columns: Mapping[str, pd.Series], n_rows: int
+    ) -> tuple[Matrix, np.ndarray, list[str]]:
+        """Return the encoded rows, which of them have anything in the columns, and notices.
+
+        A column that is not given is a gap throughout. A new category is none of the known ones.
+        """
+        if self.kind == "text":
+            ((name, terms),) = self.terms.items()
+            codes, values = cells_of(columns[name])
+            texts, found = _terms(values)
+            places = pc.index_in(found, pa.array(terms, pa.string())).fill_null(-1).to_numpy()
+            counts = _counts(texts[places >= 0], places[places >= 0], (len(values) + 1, len(terms)))
+            return counts[codes], codes >= 0, []
+        require_memory(8 * n_rows * len(self.features), f"Encoding the columns of {quote(self.table)}")
+        blocks, notices = [], []
+        for name, terms in self.terms.items():
+            column = columns.get(name, pd.Series([None] * n_rows))
+            if self.kind == "date":
+                blocks.append(as_years(column, _column(self.table, name), *terms)[0][:, None])
+                continue
+            codes, values = cells_of(column)
+            places = pd.Index(terms).get_indexer(_levels(values))
+            block = (np.append(places, -1)[codes, None] == np.arange(len(terms))).astype(np.float32)
+            block[codes < 0] = np.nan
+            blocks.append(block)
+            if len(new := values[places < 0]):
+                notices.append(
+                    f"{_column(self.table, name)}: took {some(_levels(new))} as none of its known categories."
+                )
+        matrix = np.hstack(blocks)
+        return matrix, ~np.isnan(matrix).all(axis=1), notices
+
+    def without(self, columns: Collection[str]) -> Self:
+        return replace(self, terms={name: terms for name, terms in self.terms.items() if name not in columns})
+
+
+# The preparation that each kind of encoded view calls for.
+RECIPES = {"category": "center", "date": "center", "text": "tfidf"}
+
+
+def fit_encoders(table: str, columns: pd.DataFrame, taken: Collection[str]) -> dict[str, Encoder]:
+    """Return the encoders of some columns of a table, by the names of their views, which avoid ``taken``."""
+    groups: dict[tuple[Kind, str], dict[str, pd.Series]] = {}
+    for name, column in columns.items():
+        kind = kind_of(column)
+        groups.setdefault((kind, {"category": "categories", "date": "dates"}.get(kind, name)), {})[name] = (
+            column
+        )
+    fitted = {
+        part: it for (kind, part), group in groups.items() if (it := Encoder.fit(kind, table, group)).terms
+    }
+    encoders: dict[str, Encoder] = {}
+    for part, encoder in fitted.items():
+        name = table if len(fitted) == 1 and table not in taken else f"{table}_{part}"
+        while name in taken:
+            name += "_"
+        encoders[name] = encoder
+    return encoders
+
+
+def _column(table: str, name: str) -> str:
+    return f"Column {quote(name)} of {quote(table)}"
+
+
+def _levels(values: np.ndarray) -> np.ndarray:
+    levels = values.copy()
+    for at in np.flatnonzero(n_words(values) > _LONGEST_LEVEL_WORDS):
+        start = " ".join(values[at].split()[:2]) if " " in values[at] else values[at][:3]
+        levels[at] = f"{start[:_LONGEST_TERM]}… #{zlib.crc32(values[at].encode()):08x}"
+    return levels
+
+
+def _commonest(terms: np.ndarray, counts: np.ndarray, most: int) -> list[str]:
+    """Return the terms that most samples have. Sorted, they keep no trace of their order in the data."""
+    ranked = sorted(
+        (-count, term) for term, count in zip(terms, counts.tolist(), strict=True) if count >= _LEAST_SAMPLES
+    )
+    return sorted({term for _, term in ranked[:most]})
+
+
+def _terms(texts: np.ndarray) -> tuple[np.ndarray, pa.Array]:
+    """Return every term of some texts, after the position of its text.
+
+    Terms are words and, in scripts without spaces, also pairs of characters.
+    """
+    lists = words_of(texts)
+    owners, found = pc.list_parent_indices(lists).to_numpy(), lists.flatten()
+    unspaced = is_unspaced(found)
+    firsts = np.flatnonzero(unspaced[:-1] & unspaced[1:] & (owners[:-1] == owners[1:]))
+    pairs = pc.binary_join_element_wise(found.take(firsts), found.take(firsts + 1), "")
+    owners, found = np.concatenate([owners, owners[firsts]]), pa.concat_arrays([found, pairs])
+    lengths = pc.utf8_length(found).to_numpy()
+    kept = (lengths > 0) & (lengths <= _LONGEST_TERM)
+    return owners[kept], found.filter(kept)
+
+
+def _counts(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
+    return sparse.coo_array((np.ones(len(rows), np.float32), (rows, columns)), shape=shape).tocsr()
