@@ -43,7 +43,7 @@ def cluster(
     metadata: pd.DataFrame | str | Path | None = None,
     batch: Any = None,
     names: Any = None,
-    survival: Sequence[Any] | None = None,
+    survival: Sequence[Any] | str | None = None,
     use: Any = None,
     reuse: "MultiViewClusterer | str | Path | None" = None,
     **settings: Any,
@@ -93,7 +93,7 @@ def cluster(
     model = _new(method, presets, settings) if reuse is None else _reused(reuse, method, presets, settings)
 
     # Every mistake that can be found before training is found here.
-    views = labelled(X, labels, model.view_columns, use)
+    views = labelled(X, labels, model.view_columns, use, None if reuse is None else model.schema_)
     if views.labels is not None and pd.isna(views.labels).all():
         raise InputError("No sample has a label, so there is nothing to score. Leave the labels out.")
     known = Facts(views, metadata)

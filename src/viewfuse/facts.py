@@ -12,19 +12,18 @@ import pandas as pd
 from viewfuse.data import Views
 from viewfuse.data.batch import batch_of
 from viewfuse.data.ids import as_text
+from viewfuse.data.kinds import cells_of, kind_of
 from viewfuse.data.labels import align_labels
 from viewfuse.data.wording import count, quote, some
 from viewfuse.errors import InputError, option, unknown
-from viewfuse.explain.association import is_identifying
 from viewfuse.explain.follow_up import FollowUp
 from viewfuse.explain.names import Naming
 from viewfuse.io import read_metadata
 from viewfuse.io.annotations import read_cells
 from viewfuse.io.labelling import label_source
 
-_MOST_EXAMPLES = (
-    30  # more values than this that seldom recur are IDs or numbers, and not an example per class
-)
+# More values than this, if they seldom recur, are IDs or numbers and not one example of each class.
+_MOST_EXAMPLES = 30
 
 
 class Facts:
@@ -52,29 +51,27 @@ class Facts:
 
     def shown(self) -> pd.DataFrame:
         """Return the facts for the report. Of the views' own, free text and dates stay private."""
-        others = {
-            name: column for name, column in self._own.items() if not is_identifying(column)
-        } | self.named
+        unused = self._own.drop(columns=self.views.used, errors="ignore")
+        others = {name: column for name, column in unused.items() if not _is_identifying(column)} | self.named
         columns = [self.named.get(name, column).rename(name) for name, column in self._given.items()]
         columns += [column.rename(name) for name, column in others.items() if name not in self._given]
         return pd.concat(columns, axis=1) if columns else pd.DataFrame()
 
     def possible_batches(self) -> set[str]:
         """Return the columns that have no role yet."""
-        return {*self._given, *self._own} - self.named.keys()
+        return {*self._given, *self._own} - {*self.named, *self.views.used}
 
     def measurements(self) -> Views:
         """Return the views without the columns that were looked up, so that none shapes the clusters."""
         views = copy.copy(self.views.without(self.named))
         views.matrices, views.given_feature_names = dict(views.matrices), dict(views.given_feature_names)
-        for view, features in list(views.given_feature_names.items()):
-            if view not in views.encoders and (taken := pd.Index(features).isin(list(self.named))).any():
+        for view in [view for view in views.given_feature_names if view not in views.encoders]:
+            features = pd.Index(views.given_feature_names[view])
+            if (taken := features.isin(list(self.named))).any():
                 views.matrices[view] = views.matrices[view][:, np.flatnonzero(~taken)]
-                views.given_feature_names[view] = features[~taken]
-                self.notices.append(
-                    f"View {quote(view)}: left out {some(features[taken])}, which is no measurement."
-                )
-            if len(shared := features[~taken & pd.Index(features).isin(self._given.columns)]):
+                views.given_feature_names[view] = features[~taken].to_numpy()
+                self.notices.append(f"View {quote(view)}: {some(features[taken])} will not be trained on.")
+            if len(shared := features[~taken].intersection(self._given.columns)):
                 self.notices.append(
                     f"View {quote(view)} holds {some(shared)} of the metadata, and is trained on."
                 )
@@ -110,9 +107,7 @@ class Facts:
         """Return each sample's time and event."""
         parts = [part.strip() for part in survival.split(",")] if isinstance(survival, str) else survival
         if not isinstance(parts, list | tuple) or len(parts) not in (2, 3):
-            raise InputError(
-                'Survival takes two columns: --survival TIME,EVENT or survival=("time", "event").'
-            )
+            raise InputError(f"Survival takes two columns, as in {option('survival', 'TIME,EVENT')}.")
         roles = ("time", "event") if len(parts) == 2 else ("time", "second time", "event")
         *times, event = (
             self._column(part, role).set_axis(self.views.sample_ids)
@@ -136,10 +131,8 @@ class Facts:
             if name in table:
                 return table[[name]].iloc[:, 0]
         for (view, matrix), present in zip(self.views.matrices.items(), self.views.present.T, strict=True):
-            if len(
-                at := np.flatnonzero(self.views.given_feature_names.get(view, np.array([], object)) == name)
-            ):
-                column = matrix[:, at[:1]]
+            if (is_it := self.views.given_feature_names.get(view, np.array([], object)) == name).any():
+                column = matrix[:, [is_it.argmax()]]
                 values = column if isinstance(column, np.ndarray) else column.toarray()
                 return pd.Series(values[:, 0], name=name).where(present)
         return None
@@ -193,6 +186,13 @@ class Facts:
 def files_named(*options: str | PathLike[str] | None) -> list[Path]:
     """Return the files among options that are a FILE, a FILE:COLUMN or a COLUMN."""
     return [path for path, _ in map(label_source, options) if path]
+
+
+def _is_identifying(column: pd.Series) -> bool:
+    """Say whether a column holds dates, text, or words that seldom recur, such as names."""
+    if kind_of(column) != "category":
+        return True
+    return column.dtype.kind not in "biuf" and 2 * len(cells_of(column)[1]) > column.count()
 
 
 def _is_number(cluster: object) -> bool:

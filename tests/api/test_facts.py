@@ -144,3 +144,19 @@ def test_text_and_dates_that_came_with_the_views_are_shown_only_as_metadata(base
     views = viewfuse.Views(dict(base[0]), sample_ids=private.index, metadata=private)
     assert list(viewfuse.cluster(views, 3).fact_tables) == ["kind"]
     assert list(viewfuse.cluster(views, 3, metadata=private).fact_tables) == ["kind", "patient", "born"]
+
+
+def test_used_categories_are_trained_on_and_are_no_facts_unless_one_is_the_batch(base, clinical):
+    profile = clinical[["kind"]].assign(colour=clinical["kind"].str.lower(), lab=["north", "south"] * 60)
+    X = {"a": base[0]["a"], "profile": profile}
+    result = viewfuse.cluster(X, 3, use=["kind", "colour"])
+    assert result.markers["feature"].str.contains("kind").any()
+    assert list(result.facts) == ["lab"]
+    assert not any("batch=" in notice for notice in result.notices)
+    result = viewfuse.cluster(X, 3, use="all", batch="lab")
+    assert (result.data.used, list(result.facts)) == (["kind", "colour"], ["lab"])
+    assert (
+        viewfuse.cluster(X, 3, reuse=result.model, batch="lab")
+        .clusters["cluster"]
+        .equals(result.clusters["cluster"])
+    )

@@ -174,3 +174,12 @@ def test_an_annotated_copy_from_both_commands_leaves_the_input_as_it_was(viewfus
     assert "is an input" in viewfuse("cluster out/annotated.h5ad -o out --overwrite --annotate").err
     assert viewfuse("cluster out/annotated.h5ad -o out --overwrite").status == 0
     assert Path("out/annotated.h5ad").exists()
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_an_annotated_copy_keeps_the_ids_that_a_pattern_shortened(viewfuse, inputs):
+    anndata = pytest.importorskip("anndata")
+    anndata.AnnData(inputs[0].rename("{}-rna".format)).write("a.h5ad")
+    outcome = viewfuse("cluster a.h5ad b.csv -k 3 --id-pattern S[0-9]+ --annotate")
+    found = anndata.read_h5ad(outcome.folder / "annotated.h5ad").obs["viewfuse"].astype(int)
+    assert found.to_dict() == outcome.clusters["cluster"].rename("{}-rna".format).to_dict()

@@ -58,7 +58,6 @@ def test_subtypes_with_survival(follow):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.xfail(reason="the reader does not pass on obs yet")
 def test_batches_mapped_onto_a_reference(follow):
     mudata = pytest.importorskip("mudata")
     (uncorrected, reference, mapped), names = follow("tutorial-batches.md")

@@ -21,10 +21,19 @@ def copies(sources: list[Path], wanted: bool) -> dict[str, Path]:
     if source is None:
         raise InputError("--annotate copies an .h5ad or .h5mu input, and there is none. Leave it out.")
 
+    from viewfuse.io.guard import guarded
+
+    guarded("HDF5", _read_whole, source)
+    return {f"annotated{source.suffix.lower()}": source}
+
+
+def _read_whole(path: Path) -> None:
+    """Meet any damage in the parts that the views did not need, before the fit and not after it."""
     import h5py
 
     from viewfuse.io.guard import require_readable
+    from viewfuse.report.singlecell import opened
 
-    with h5py.File(source, "r") as root:  # the copy reads the parts that the views did not
-        require_readable(root, source)
-    return {f"annotated{source.suffix.lower()}": source}
+    with h5py.File(path, "r") as root:
+        require_readable(root, path)
+    opened(path)

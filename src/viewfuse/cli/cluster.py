@@ -132,7 +132,7 @@ def cluster(
     with folder.writing(result.sources) as scratch:
         write_result(result, scratch, parquet=parquet)
         for name, source in annotated.items():
-            write_annotated(source, result, scratch / name)
+            write_annotated(source, result, scratch / name, id_pattern)
     _summarise(result, [text for text in result.notices if text not in data.notices])
     say(f"Results are in {output}; start with report.html.")
 

@@ -65,7 +65,7 @@ def predict(
     with folder.writing(sources) as scratch:
         write_assignment(placed, scratch, parquet=parquet)
         for name, source in annotated.items():
-            write_annotated(source, placed, scratch / name)
+            write_annotated(source, placed, scratch / name, id_pattern)
     for text in dict.fromkeys([*data.notices, *placed.notices]):
         notice(text)
     sizes = np.bincount(placed.labels[placed.labels >= 0])

@@ -20,7 +20,6 @@ _BATCH_WORDS = re.compile(
 _MOST_CODES = 12
 _MOST_CATEGORIES = 100
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
-_ANY_DATE = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{1,4}")
 
 
 def as_facts(metadata: pd.DataFrame | None, views: Views) -> pd.DataFrame:
@@ -43,15 +42,6 @@ def as_facts(metadata: pd.DataFrame | None, views: Views) -> pd.DataFrame:
         )
         facts[_unused(MISSING_VIEWS, facts)] = pd.Categorical(names[codes])
     return pd.DataFrame(facts, index=pd.RangeIndex(len(views)))
-
-
-def is_identifying(column: pd.Series) -> bool:
-    """Say whether a column holds dates, or text in which few values recur, such as names or notes."""
-    if column.dtype.kind in "biuf":
-        return False
-    values = column.dropna().unique()
-    is_dates = all(_ANY_DATE.match(str(value)) for value in values)
-    return is_dates or len(values) > min(_MOST_CATEGORIES, column.count() / 2)
 
 
 def _unused(name: str, taken: dict[str, object]) -> str:

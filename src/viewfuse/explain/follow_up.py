@@ -9,7 +9,7 @@ import pandas as pd
 
 from viewfuse.data.ids import as_text
 from viewfuse.data.wording import count, quote, some
-from viewfuse.errors import InputError
+from viewfuse.errors import InputError, option
 
 _WORDS = {
     1: "1 true t yes y event dead death deceased died expired relapse relapsed recurrence recurred "
@@ -64,8 +64,8 @@ class FollowUp:
             raise InputError(
                 f"{quote(names)} is empty for {lacking.max():.0%} of the samples "
                 f"{'with' if lacking.idxmax() else 'without'} an event, and leaving those out would bias the "
-                "curves. If their times are in another column, name both, as in --survival "
-                "days_to_death,days_to_last_followup,vital_status."
+                "curves. If their times are in another column, name both, as in "
+                f"{option('survival', 'days_to_death,days_to_last_followup,vital_status')}."
             )
         return found
 

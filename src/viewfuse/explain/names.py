@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from viewfuse.data.wording import quote
-from viewfuse.errors import InputError
+from viewfuse.errors import InputError, option
 
 Naming: TypeAlias = Mapping[int, str] | pd.Categorical
 """Names by cluster number, or each sample's known class."""
@@ -18,7 +18,7 @@ def require_clusters(naming: Naming | None, n_clusters: int) -> None:
     if isinstance(naming, Mapping) and (strangers := sorted(naming.keys() - set(range(n_clusters)))):
         raise InputError(
             f"The names include cluster {strangers[0]}, but the clusters are 0 to {n_clusters - 1}. To name "
-            "those of an earlier run, add --reuse with its folder."
+            f"those of an earlier run, add {option('reuse', 'FOLDER')}."
         )
 
 

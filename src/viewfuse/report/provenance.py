@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import os
 import platform
 import sys
 from collections.abc import Iterable
@@ -33,7 +34,7 @@ def provenance(model: MultiViewClusterer, sources: Iterable[Path], command: str)
         "device": model.device_,
         "n_processes": 1 if model.is_quick else distributed.world_size(),
         "versions": {**versions, "python": platform.python_version()},
-        "inputs": {str(source): _sha256(source) for source in sources if source.is_file()},
+        "inputs": {str(source): _sha256(source) for source in sources if source.is_file() or source.is_dir()},
     }
 
 
@@ -52,5 +53,10 @@ def python_call(n_clusters: int | str, method: Any, options: dict[str, Any], set
 
 
 def _sha256(path: Path) -> str:
+    """Return a file's hash, or for a folder the hash of a list of its files' hashes and names."""
+    if path.is_dir():
+        parts = sorted(part for part in path.rglob("*") if part.is_file())
+        listing = "".join(f"{_sha256(part)}  {part.relative_to(path).as_posix()}\n" for part in parts)
+        return hashlib.sha256(os.fsencode(listing)).hexdigest()
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

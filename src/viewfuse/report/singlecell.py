@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import re
 import warnings
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from viewfuse.data.ids import as_text, row_numbers
+from viewfuse.data.ids import as_text, row_numbers, shortened
 from viewfuse.data.labels import match_rows
 from viewfuse.errors import InputError
 from viewfuse.model.assignment import Assignment
@@ -21,11 +23,17 @@ if TYPE_CHECKING:
 
 
 def annotate(
-    data: Any, result: Result | Assignment, key_added: str = "viewfuse", *, graph: bool = True
+    data: Any,
+    result: Result | Assignment,
+    key_added: str = "viewfuse",
+    *,
+    graph: bool = True,
+    id_pattern: Any = None,
 ) -> None:
     """Add what `cluster` or a model's ``assign`` returned to a MuData or AnnData, in place.
 
-    Samples are matched by ID, and those that were not clustered get NaN. With the default key it sets:
+    Samples are matched by ID, or by its part that matches ``id_pattern``, and those that were not clustered
+    get NaN. With the default key it sets:
 
     - ``obs["viewfuse"]``, the cluster as a category; ``viewfuse_confidence``; ``viewfuse_flag``;
       ``viewfuse_name``, if the clusters have names; and a column for each level, such as ``viewfuse_k4``
@@ -42,7 +50,8 @@ def annotate(
             f"{type(data).__name__} and {type(result).__name__}."
         )
     ids = placed.sample_ids
-    rows, _ = match_rows(row_numbers(ids) or ids, as_text(data.obs_names), "the result")
+    names = shortened(as_text(data.obs_names), re.compile(id_pattern) if id_pattern else None)
+    rows, _ = match_rows(row_numbers(ids) or ids, names, "the result")
     known = (rows >= 0) & (placed.labels[rows] >= 0)
 
     def numbered(labels: np.ndarray) -> pd.Categorical:
@@ -68,18 +77,17 @@ def annotate(
         _add_graph(data, known, key_added)
 
 
-def write_annotated(source: Path, result: Result | Assignment, path: Path) -> None:
+def opened(path: Path) -> Any:
+    """Return the whole of an .h5ad or .h5mu file."""
+    if path.suffix.lower() == ".h5mu":
+        return import_module("mudata").read_h5mu(path)
+    return import_module("anndata").read_h5ad(path)
+
+
+def write_annotated(source: Path, result: Result | Assignment, path: Path, id_pattern: Any = None) -> None:
     """Write a copy of an .h5ad or .h5mu file to which `annotate` has been applied."""
-    with warnings.catch_warnings():
-        warnings.simplefilter(
-            "ignore"
-        )  # the libraries' remarks on repeated gene names and on their own future
-        if source.suffix.lower() == ".h5mu":
-            from mudata import read_h5mu as read
-        else:
-            from anndata import read_h5ad as read
-        data = read(source)
-        annotate(data, result)
+    with warnings.catch_warnings(action="ignore"):  # on repeated gene names, and on the libraries' own future
+        annotate(data := opened(source), result, id_pattern=id_pattern)
         data.write(path)
 
 
