@@ -1,5 +1,6 @@
 """Categories, dates and text as numbers. An encoder is fitted once, and saved with the model."""
 
+import math
 import zlib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
@@ -24,6 +25,9 @@ _MOST_TERMS = 30_000
 # Longer values may be sentences, of which a model holds only the first words and a checksum.
 _LONGEST_LEVEL_WORDS = 3
 _LONGEST_TERM = 30
+_SHORTEST_STEM, _WORDS_PER_LETTER = 4, 8
+# One column of categories or dates cuts the samples cleanly, so it takes several to count as a whole view.
+_COLUMNS_PER_VIEW = 4
 
 
 @dataclass(frozen=True)
@@ -36,11 +40,14 @@ class Encoder:
         The name of the table that had the columns.
     terms : dict of str to list of str
         For each column its categories or its words. For dates, "day" or "month" if that came first.
+    stem : int
+        How many of their first letters words must share to be one term.
     """
 
     kind: Kind
     table: str
     terms: dict[str, list[str]] = field(default_factory=dict)
+    stem: int = 0
 
     @classmethod
     def fit(cls, kind: Kind, table: str, columns: Mapping[str, pd.Series]) -> Self:
@@ -56,21 +63,15 @@ class Encoder:
             elif kind == "category" and (levels := _commonest(_levels(values), counts, _MOST_LEVELS)):
                 terms[name] = levels
             elif kind == "text":
-                texts, found = _terms(values)
-                coded = found.dictionary_encode()
-                held = _counts(texts, coded.indices.to_numpy(), (len(values), len(coded.dictionary))).sign()
-                if known := _commonest(
-                    coded.dictionary.to_numpy(zero_copy_only=False), counts @ held, _MOST_TERMS
-                ):
-                    terms[name] = known
+                words, stem = _vocabulary(values, counts)
+                return cls(kind, table, {name: words} if words else {}, stem)
         return cls(kind, table, terms)
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:
         """Rebuild an encoder from ``dataclasses.asdict``."""
-        encoder = cls(
-            data["kind"], data["table"], {name: list(terms) for name, terms in data["terms"].items()}
-        )
+        terms = {name: list(terms) for name, terms in data["terms"].items()}
+        encoder = cls(data["kind"], data["table"], terms, int(data["stem"]))
         texts = [encoder.table, *(term for terms in encoder.terms.values() for term in terms)]
         if encoder.kind not in RECIPES or not all(isinstance(text, str) for text in texts):
             raise InputError("The description of the model's views is damaged.")
@@ -84,6 +85,11 @@ class Encoder:
         is_text = self.kind == "text"
         return [term if is_text else f"{name}={term}" for name, terms in self.terms.items() for term in terms]
 
+    @property
+    def share(self) -> float:
+        """How much the view counts, beside 1 for a view of numbers."""
+        return 1.0 if self.kind == "text" else min(1.0, len(self.terms) / _COLUMNS_PER_VIEW)
+
     def transform(
         self, columns: Mapping[str, pd.Series], n_rows: int
     ) -> tuple[Matrix, np.ndarray, list[str]]:
@@ -95,7 +101,7 @@ class Encoder:
             ((name, terms),) = self.terms.items()
             codes, values = cells_of(columns[name])
             texts, found = _terms(values)
-            places = pc.index_in(found, pa.array(terms, pa.string())).fill_null(-1).to_numpy()
+            places = pc.index_in(_stems(found, self.stem), _stems(terms, self.stem)).fill_null(-1).to_numpy()
             counts = _counts(texts[places >= 0], places[places >= 0], (len(values) + 1, len(terms)))
             return counts[codes], codes >= 0, []
         require_memory(8 * n_rows * len(self.features), f"Encoding the columns of {quote(self.table)}")
@@ -163,6 +169,29 @@ def _commonest(terms: np.ndarray, counts: np.ndarray, most: int) -> list[str]:
         (-count, term) for term, count in zip(terms, counts.tolist(), strict=True) if count >= _LEAST_SAMPLES
     )
     return sorted({term for _, term in ranked[:most]})
+
+
+def _vocabulary(texts: np.ndarray, n_samples: np.ndarray) -> tuple[list[str], int]:
+    """Return the commonest word of each stem that recurs, and the length of the stems.
+
+    A stem is a word's first letters, which joins "remind" and "reminders" in any language. The more
+    different words there are, the more letters it takes to tell the unrelated ones apart.
+    """
+    owners, found = _terms(texts)
+    codes, words = pd.factorize(found.to_numpy(zero_copy_only=False))
+    length = max(_SHORTEST_STEM, math.ceil(math.log(len(words) + 1, _WORDS_PER_LETTER)))
+    of_word, stems = pd.factorize(_stems(words, length).to_numpy(zero_copy_only=False))
+    word_counts = n_samples @ _counts(owners, codes, (len(texts), len(words))).sign()
+    stem_counts = n_samples @ _counts(owners, of_word[codes], (len(texts), len(stems))).sign()
+    ranked = pd.DataFrame({"stem": of_word, "rarity": -word_counts, "word": words})
+    best = ranked.sort_values(["stem", "rarity", "word"]).drop_duplicates("stem")
+    names = np.where(-best.rarity >= _LEAST_SAMPLES, best.word, stems)
+    return _commonest(names, stem_counts, _MOST_TERMS), length
+
+
+def _stems(words: Any, length: int) -> pa.Array:
+    words = pa.array(words, pa.string())
+    return pc.if_else(is_unspaced(words), words, pc.utf8_slice_codeunits(words, 0, length))
 
 
 def _terms(texts: np.ndarray) -> tuple[np.ndarray, pa.Array]:

@@ -51,6 +51,11 @@ class Schema:
         """The preparation that each encoded view calls for, by its name."""
         return {name: RECIPES[encoder.kind] for name, encoder in self.encoders.items()}
 
+    @property
+    def shares(self) -> dict[str, float]:
+        """How much each encoded view counts, beside 1 for a view of numbers, unless the user says."""
+        return {name: encoder.share for name, encoder in self.encoders.items()}
+
     @cached_property
     def numeric_columns(self) -> set[str]:
         """The names of the columns of numbers that the model was trained on."""
