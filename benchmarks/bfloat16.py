@@ -1,39 +1,43 @@
-"""Run `viewfuse benchmark` with the arithmetic of bfloat16 hardware, on a CPU that lacks it.
+"""Compare ACC in bfloat16 and in float32 over several seeds, at the compact size.
 
-    python benchmarks/bfloat16.py LandUse-2v --method moriran --seeds 1 -o viewfuse-bfloat16
+    python benchmarks/bfloat16.py [SEEDS]
 
-Training takes its ordinary mixed-precision path. Such hardware multiplies bfloat16 inputs, sums in float32
-and rounds the result; here float32 products do the same. So the scores carry over, and the times do not.
-Give it a folder of its own, since the benchmark cannot tell these runs from float32 ones.
+It needs a CPU or GPU with bfloat16, and the public sets (docs/reproduction.md).
 """
 
 import sys
-from unittest.mock import patch
 
-import torch
-from torch.utils._python_dispatch import TorchDispatchMode
+import numpy as np
 
-from viewfuse.cli import main
-from viewfuse.training.loop import Stepper
+from viewfuse.benchmark.plan import n_classes
+from viewfuse.datasets.loading import load
+from viewfuse.methods import make
+from viewfuse.metrics import accuracy
+from viewfuse.training.devices import has_bfloat16, pick_device
 
-PRODUCTS = {torch.ops.aten.mm.default, torch.ops.aten.addmm.default}
-
-
-class WidenedProducts(TorchDispatchMode):
-    """Without the hardware, torch's own bfloat16 products are too slow to train with."""
-
-    def __torch_dispatch__(self, func, types, args=(), kwargs=None):
-        if func in PRODUCTS and args[0].dtype == torch.bfloat16:
-            return func(*(x.float() for x in args), **(kwargs or {})).bfloat16()
-        return func(*args, **(kwargs or {}))
+CASES = [
+    ("Hdigit", "thcrl", {"akcl_weight": 0, "embedding_from": "codes", "unit_length": False}),
+    ("Synthetic3d", "thcrl", {}),
+    ("LandUse-2v", "moriran", {}),
+]
 
 
-def step(self, rows, generator, ordinary=Stepper.step):
-    self.bfloat16 = self.phase.mixed_precision
-    with WidenedProducts():
-        return ordinary(self, rows, generator)
+def main(n_seeds="5"):
+    if not has_bfloat16(pick_device("auto")):
+        return "This machine has no bfloat16, so both would run in float32."
+    for name, method, settings in CASES:
+        views = load(name)
+        model = make(method, compact=True, n_clusters=n_classes(views), **settings)
+        for precision in ("float32", "bfloat16"):
+            model.set_params(mixed_precision=precision == "bfloat16")
+            found = (model.set_params(random_state=seed).fit_predict(views) for seed in range(int(n_seeds)))
+            scores = np.array([100 * accuracy(views.labels, labels) for labels in found])
+            print(
+                f"{name}, {method} {settings}, {precision}: {scores.round(1)}, mean {scores.mean():.1f}",
+                flush=True,
+            )
+    return 0
 
 
 if __name__ == "__main__":
-    with patch.object(Stepper, "step", step):
-        raise SystemExit(main(["benchmark", *sys.argv[1:]]))
+    raise SystemExit(main(*sys.argv[1:]))

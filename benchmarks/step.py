@@ -19,6 +19,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from viewfuse import MORIRAN, THCRL
 from viewfuse.nn import Linear
+from viewfuse.training import pick_device
 from viewfuse.training.loop import Stepper
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "nn"))
@@ -33,49 +34,52 @@ CASES = {
 }
 
 
-def compare(method, plain_loss, widths, params, rounds):
-    phases, rng = [], np.random.default_rng(0)
+def compare(method, plain_loss, widths, params, rounds, name="cpu"):
+    built, rng, device = [], np.random.default_rng(0), pick_device(name)
 
     class Watched(method):
         def _phases(self, network, inputs):
-            phases.extend(super()._phases(network, inputs))
-            return phases
+            built.extend([network, super()._phases(network, inputs)])
+            return built[1]
 
-    model = Watched(10, epochs=1, device="cpu", random_state=0, **params)
-    network = model.fit([rng.normal(size=(BATCH, width)) for width in widths]).network_.train()
-    stepper, rows = Stepper(phases[-1], torch.device("cpu")), torch.arange(BATCH)
+    model = Watched(10, epochs=1, device=name, random_state=0, **params)
+    model.fit([rng.normal(size=(BATCH, width)) for width in widths])
+    network, phase = built[0].train(), built[1][-1]
+    stepper, rows = Stepper(phase, device), torch.arange(BATCH, device=device)
     twin = deepcopy(network)
     adam = torch.optim.Adam(twin.parameters(), model.learning_rate)
-    layer, square = Linear(1024, 1024), torch.randn(1024, 1024)
+    layer, square = Linear(1024, 1024).to(device), torch.randn(1024, 1024, device=device)
 
     def baseline():
         adam.zero_grad()
-        plain_loss(twin, phases[-1].draw(rows, None)).backward()
+        plain_loss(twin, phase.draw(rows)).backward()
         adam.step()
 
     @torch.no_grad()
-    @torch.autocast("cpu", torch.bfloat16, enabled=stepper.bfloat16)
+    @torch.autocast(device.type, torch.bfloat16, enabled=stepper.bfloat16)
     def product():
         layer(square)
 
     with FlopCounterMode(display=False) as counter:
         baseline()
-    slow, fast, peak = medians([baseline, lambda: stepper.step(rows, None), product], rounds)
+    slow, fast, peak = medians([baseline, lambda: stepper.step(rows), product], rounds, device)
     rate, machine = counter.get_total_flops() / fast / 1e9, 2 * 1024**3 / peak / 1e9
     precision = "bfloat16" if stepper.bfloat16 else "float32"
     return (
-        f"baseline {1e3 * slow:.0f} ms, viewfuse {1e3 * fast:.0f} ms in {precision}, "
+        f"baseline {1e3 * slow:.1f} ms, viewfuse {1e3 * fast:.1f} ms in {precision}, "
         f"{slow / fast:.2f}× as fast; {rate:.0f} of {machine:.0f} GFLOP/s ({rate / machine:.0%})"
     )
 
 
-def medians(functions, rounds):
+def medians(functions, rounds, device):
+    clock = time.process_time if device.type == "cpu" else time.perf_counter
     times = [[] for _ in functions]
     for _ in range(2 + rounds):
         for function, spent in zip(functions, times, strict=True):
-            start = time.process_time()
+            start = clock()
             function()
-            spent.append(time.process_time() - start)
+            torch.get_device_module(device).synchronize()
+            spent.append(clock() - start)
     return [median(spent[2:]) for spent in times]
 
 

@@ -8,6 +8,7 @@ from viewfuse import MORIRAN, THCRL
 from viewfuse.metrics import accuracy
 
 both = pytest.mark.parametrize("method", [THCRL, MORIRAN])
+BRISK = {"preparation": "none", "epochs": 12, "batch_size": 128, "learning_rate": 1e-2}  # enough for `ring`
 
 
 def tiny(method, n_clusters=3, *, as_printed=False, **params):

@@ -12,6 +12,7 @@ from torch import nn
 
 import viewfuse
 from viewfuse import MORIRAN, InputError
+from viewfuse.datasets.loading import load
 from viewfuse.metrics import accuracy
 
 BRISK = {"epochs": 25, "batch_size": 128, "learning_rate": 1e-2}
@@ -112,17 +113,13 @@ def test_values_that_would_reach_an_encoder_changed_are_refused():
         tiny(MORIRAN, encoders=[None, hashed]).fit(views | {"text": views["text"] + 2**30})
 
 
-@pytest.mark.parametrize("name", ["MORIRAN", "THCRL"])
-def test_the_documented_cnn_beats_the_perceptron_on_noisy_mnist(name, data_dir):
-    from viewfuse.datasets.loading import load
-
+def test_the_documented_cnn_beats_the_perceptron_on_noisy_mnist(data_dir):
     page = (Path(__file__).parents[2] / "docs" / "encoders.md").read_text(encoding="utf-8")
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], defined := {})
-    digits = load("NoisyMNIST")[:3000]
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], example := {})
+    digits = load("NoisyMNIST")[:6000]
     images = [matrix.reshape(-1, 1, 28, 28) for matrix in digits.matrices.values()]
-    method = getattr(viewfuse, name).compact(10, random_state=0)
-    usual = accuracy(digits.labels, method.fit_predict(images))
     with torch.random.fork_rng():
         torch.manual_seed(0)
-        method.set_params(encoders=[defined["cnn"](method.code_width) for _ in images])
-    assert accuracy(digits.labels, method.fit_predict(images)) > usual
+        models = [example["with_cnns"](seed=0), MORIRAN.compact(10, random_state=0)]
+    with_cnns, usual = (accuracy(digits.labels, model.fit_predict(images)) for model in models)
+    assert with_cnns > usual > 0.8

@@ -2,14 +2,13 @@
 
 import numpy as np
 import pytest
-from small import assert_learns, both, ring, tiny
+from small import BRISK, assert_learns, both, ring, tiny
 
 from viewfuse import MORIRAN, THCRL
 from viewfuse.metrics import accuracy
 from viewfuse.training import loop
 
 seeds = pytest.mark.parametrize("seed", range(3))
-BRISK = {"preparation": "none", "epochs": 12, "batch_size": 128, "learning_rate": 1e-2}
 
 
 @both

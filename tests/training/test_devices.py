@@ -34,7 +34,7 @@ def machine(monkeypatch):
         ("cpu", {"gpus": 1, "processes": 4}, "cpu"),
         ("cuda:1", {"gpus": 2}, "cuda:1"),
         ("cuda", {"gpus": 2, "processes": 2}, "cuda:1"),
-        ("mps", {"mps": True}, "mps:0"),
+        ("mps", {"mps": True}, "mps"),
     ],
 )
 def test_a_name_picks_its_device(machine, name, has, picked):
@@ -63,7 +63,7 @@ def test_a_device_that_cannot_serve_is_refused(machine, name, has, message):
     ("device", "error"),
     [
         ("cuda:0", torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB")),
-        ("mps:0", RuntimeError("MPS backend out of memory")),
+        ("mps", RuntimeError("MPS backend out of memory")),
     ],
 )
 def test_a_full_gpu_is_explained_and_other_errors_pass(device, error):

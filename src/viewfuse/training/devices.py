@@ -25,7 +25,7 @@ def pick_device(name: str) -> torch.device:
     if distributed.world_size() > 1:
         return _own_gpu(name)
     if kind == "mps":
-        return torch.device("mps", 0)
+        return torch.device("mps")
     if number and int(number) >= (count := torch.cuda.device_count()):
         raise InputError(f'The device is "{name}", but torch finds {count} GPU(s) here, numbered from 0.')
     return torch.device("cuda", int(number) if number else torch.cuda.current_device())
@@ -97,7 +97,7 @@ def threads_for(multiply_adds: int) -> Iterator[None]:
 @contextmanager
 def seeded(seed: int, device: torch.device) -> Iterator[None]:
     """Seed the global generators, which layers draw weights and dropout from, and restore them after."""
-    gpus = [] if device.type == "cpu" else [device.index]
+    gpus = [] if device.type == "cpu" else [device.index or 0]
     with torch.random.fork_rng(devices=gpus, device_type=device.type if gpus else "cuda"):
         torch.default_generator.manual_seed(seed)
         if device.type == "cuda":
