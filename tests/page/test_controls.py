@@ -142,7 +142,7 @@ def test_switch_between_levels(visit, reports):
     other = next(name for name in result.levels if name != f"k{result.n_clusters}")
     sizes = result.levels[other].value_counts()
     page.get_by_label("Level").first.select_option(other)
-    map_is(page, f"cluster of {len(sizes)}")
+    map_is(page, f"cluster (of {len(sizes)})")
     assert dot_colours(page).value_counts().tolist() == sizes.tolist()
     assert page.locator("[data-level]:visible tbody tr").count() == len(sizes)
     bars = page.get_by_role("img", name="How the clusters split").locator(".barlayer .point")

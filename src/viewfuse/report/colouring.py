@@ -53,7 +53,7 @@ def levels(found: Result) -> list[Colouring]:
             size = len(found.level_stability[name])
             shared = overlap(codes[placed], labels[placed], size, found.n_clusters)
             titles = [str(cluster) for cluster in range(size)]
-            colourings.append(Colouring(name, f"cluster of {size}", codes, titles, _inherited(shared)))
+            colourings.append(Colouring(name, f"cluster (of {size})", codes, titles, _inherited(shared)))
     return colourings
 
 

@@ -32,7 +32,9 @@ def report(found: Result) -> str:
         map=maps.frame(content),
         plots=drawn,
         fact_plots=[name for name in drawn if name.startswith("fact: ")],
-        samples=sample_data(content),
+        samples=sample_data(
+            content, sum(plot.n_bytes for parts in drawn.values() for plot in parts.values())
+        ),
         level_tables=[_level_table(content, level) for level in content.levels],
         least_certain=_least_certain(found),
         landmarks=LANDMARKS,

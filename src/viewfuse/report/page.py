@@ -1,7 +1,6 @@
 """One-file HTML pages that open offline."""
 
 import base64
-import json
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,7 @@ import jinja2
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
-from viewfuse.plain import as_json
+from viewfuse.report.plot import script_json
 
 TEMPLATES = Path(__file__).parent / "templates"
 SCRIPTS = Path(__file__).parent / "scripts"
@@ -27,14 +26,9 @@ def render(template: Path, **context: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["json"] = _json
+    environment.filters["json"] = script_json
     page = environment.get_template(template.name)
     return page.render(plotly_js=Markup(get_plotlyjs()), modules=_modules(), **context)
-
-
-def _json(value: Any) -> Markup:
-    """Return JSON for a script element. It has no "<", so no text in it can close the element."""
-    return Markup(json.dumps(as_json(value), separators=(",", ":")).replace("<", "\\u003c"))
 
 
 def _modules() -> dict[str, str]:

@@ -6,12 +6,16 @@ A page needs only the figure's JSON, so plotly's classes, which check every prop
 from __future__ import annotations
 
 import html
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
+from markupsafe import Markup
 
+from viewfuse.plain import as_json
 from viewfuse.report.summary import shortened
 
 if TYPE_CHECKING:
@@ -70,8 +74,8 @@ class Plot:
     widths : tuple of two floats
         Under the first its labels would collide, so the page scrolls it. It is never wider than the second.
     picks : dict
-        For ``"x"`` and ``"y"``, what a click on each tick shows on the map. A trace's ``customdata`` may
-        hold the same for its points.
+        For ``"x"`` and ``"y"``, what a click on each tick shows on the map. A trace's ``meta`` may
+        hold the same for the trace, or its ``customdata`` for each point.
     """
 
     title: str
@@ -84,11 +88,28 @@ class Plot:
     def __post_init__(self) -> None:
         self.layout = {"template": _LOOK, "height": 320, **self.layout}
 
+    @cached_property
+    def script(self) -> Markup:
+        """What ``scripts/figures.js`` reads."""
+        return script_json(
+            {"data": self.traces, "layout": self.layout, "widths": self.widths, "picks": self.picks}
+        )
+
+    @property
+    def n_bytes(self) -> int:
+        """About how much it adds to a page."""
+        return 1000 + len(self.script) + (0 if self.values is None else 20 * self.values.size)
+
     def figure(self) -> Figure:
         """Return it as a plotly figure."""
         from plotly.graph_objects import Figure
 
         return Figure(self.traces, self.layout)
+
+
+def script_json(value: Any) -> Markup:
+    """Return JSON for a script element. It has no "<", so no text in it can close the element."""
+    return Markup(json.dumps(as_json(value), separators=(",", ":")).replace("<", "\\u003c"))
 
 
 def plain(text: object, limit: int | None = None) -> str:

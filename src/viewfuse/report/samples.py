@@ -16,15 +16,19 @@ from viewfuse.report.layout import draw
 from viewfuse.report.plot import GRADIENT, PALE, colour_bar
 
 # With plotly's 4.7 MB, this keeps the report of 100,000 samples under 12 MB.
-_BYTES = 6_600_000
+_BYTES = 6_800_000
 _BYTES_PER_SAMPLE = 50  # a larger study gets more
-_BYTES_PER_CLUSTER = 20_000  # what the figures and tables take
-_MARKER_BYTES = 1_600_000
+_BYTES_PER_CLUSTER = 1500  # its row in the table of its level
+_MARKER_VALUES = 1_200_000
+_LEAST_FOR_FACTS = 500_000  # even where hundreds of clusters have taken all the room
 _STEPS = 254  # a marker's value is one byte, and 255 is unknown
 
 
-def sample_data(content: Content) -> dict[str, Any]:
-    """Return what ``scripts/samples.js`` reads. ``left_out`` names the facts that there was no room for."""
+def sample_data(content: Content, taken: int) -> dict[str, Any]:
+    """Return what ``scripts/samples.js`` reads, within the room that figures of ``taken`` bytes leave.
+
+    ``left_out`` names the facts that did not fit.
+    """
     found, assignment = content.found, content.found.assignment
     flags = pd.Categorical(assignment.flags)
     data: dict[str, Any] = {
@@ -39,7 +43,6 @@ def sample_data(content: Content) -> dict[str, Any]:
         "confidence": _column(
             Colouring("confidence", "confidence", assignment.confidence.astype(float).round(3))
         ),
-        **_markers(content),
         "look": {
             "dot": dot_size(len(flags)),
             "gradient": GRADIENT,
@@ -53,8 +56,11 @@ def sample_data(content: Content) -> dict[str, Any]:
         "facts": [],
         "left_out": [],
     }
-    room = max(_BYTES, _BYTES_PER_SAMPLE * len(flags)) - _BYTES_PER_CLUSTER * found.n_clusters
-    room -= len(str(data))
+    room = max(_BYTES, _BYTES_PER_SAMPLE * len(flags)) - taken - len(str(data))
+    room -= _BYTES_PER_CLUSTER * sum(len(level.colours) for level in content.levels)
+    markers = _markers(content, int(np.clip(room // 3, _MARKER_VALUES // 4, _MARKER_VALUES)))
+    data |= markers
+    room = max(room - len(str(markers)), _LEAST_FOR_FACTS)
     for fact in content.facts:
         column = _column(fact)
         if len(column["packed"]) <= room:
@@ -83,10 +89,10 @@ def _rounded(values: np.ndarray) -> np.ndarray:
         return np.where(scale <= 1e22, np.round(values * scale) / scale, values)  # larger powers are inexact
 
 
-def _markers(content: Content) -> dict[str, Any]:
-    """Return the named markers' values in as many samples as there is room for."""
+def _markers(content: Content, n_values: int) -> dict[str, Any]:
+    """Return the named markers' values in as many samples as make about ``n_values`` in all."""
     markers = content.markers.drop_duplicates("key")
-    size = _MARKER_BYTES * 3 // 4 // max(len(markers), 1)
+    size = n_values // max(len(markers), 1)
     rows = draw(content.clusters.values, size, size // content.found.n_clusters // 4)
     columns = []
     for marker, values in zip(markers.itertuples(), content.marker_values(markers, rows).T, strict=True):

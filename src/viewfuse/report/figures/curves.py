@@ -24,7 +24,9 @@ def evidence(content: Content) -> Plot:
         trace(found.k_ties, "nearly as good", color=INK, size=11, symbol="diamond"),
         trace([found.n_clusters], "chosen", color=ACCENT, size=14),
     ]
-    steps = {"dtick": 1} if scores.index[-1] <= 12 else {}
+    steps: dict[str, Any] = {"dtick": 1}
+    if scores.index[-1] > 12:  # small numbers, where one more matters most, get the room
+        steps = {"type": "log", "tickvals": [2, 3, 4, 5, 7, 10, 15, 20, 30, 50, 100, 200, 500]}
     layout = {"height": 260, "xaxis": titled("number of clusters", **steps), "yaxis": titled("score")}
     values = scores.map("{:.3f}".format).rename_axis("clusters").to_frame("score")
     return Plot("Evidence for each number of clusters", [t for t in traces if len(t["x"])], layout, values)

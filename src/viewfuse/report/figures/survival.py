@@ -6,7 +6,7 @@ import pandas as pd
 from viewfuse.report.content import Content
 from viewfuse.report.plot import Plot, Trace, plain, rows_axis, titled
 
-_MOST_STEPS = 400
+_STEPS_IN_ALL = 4000  # past its share of these, a curve is drawn through evenly spaced ones of its steps
 _MOST_BANDS = 4  # more confidence bands than this hide the curves
 _CURVES_HEIGHT, _ROW_HEIGHT = 320, 18
 
@@ -22,9 +22,12 @@ def curves(content: Content, part: range) -> Plot | None:
     last = float(survival.curves["time"].max()) or 1.0
     times = _round_times(last)
     titles = [content.titles[cluster] for cluster in by_cluster]
+    n_steps = max(_STEPS_IN_ALL // content.found.n_clusters, 50)
     traces, at_risk = [], []
     for title, (cluster, curve) in zip(titles, by_cluster.items(), strict=True):
-        traces += _curve(curve, title, content.clusters.colours[cluster], len(by_cluster) <= _MOST_BANDS)
+        shown = np.unique(np.linspace(0, len(curve) - 1, n_steps).round().astype(int))
+        steps = curve.iloc[shown].round({"survival": 4, "low": 4, "high": 4})
+        traces += _curve(steps, title, content.clusters.colours[cluster], len(by_cluster) <= _MOST_BANDS)
         counts = np.append(curve["at_risk"], 0)[np.searchsorted(curve["time"], times)]
         at_risk.append([f"{count:,.0f}" for count in counts])
     rows, columns = np.indices((len(titles), len(times))).reshape(2, -1)
@@ -59,8 +62,7 @@ def _round_times(last: float) -> np.ndarray:
     return (np.arange(last // step + 1) * step).round(12)
 
 
-def _curve(curve: pd.DataFrame, title: str, colour: str, band: bool) -> list[Trace]:
-    steps = curve.iloc[np.unique(np.linspace(0, len(curve) - 1, _MOST_STEPS).round().astype(int))]
+def _curve(steps: pd.DataFrame, title: str, colour: str, band: bool) -> list[Trace]:
     common = {"type": "scatter", "legendgroup": title, "name": plain(title, 24)}
     quiet = {**common, "showlegend": False, "hoverinfo": "skip"}
 
@@ -80,7 +82,7 @@ def _curve(curve: pd.DataFrame, title: str, colour: str, band: bool) -> list[Tra
             **common,
             **line("survival", 2),
             "hovertemplate": "%{y:.0%} at %{x:.4g}",
-            "customdata": [("cluster", int(curve["cluster"].iloc[0]))] * len(steps),
+            "meta": ("cluster", int(steps["cluster"].iloc[0])),
         },
         {**quiet, **marks, "marker": {"symbol": "line-ns-open", "size": 7, "color": colour}},
     ]

@@ -54,6 +54,8 @@ function palette({ name, values, categories, colours, range }) {
   };
 }
 
+let painted = {}; // the last picture, which looking up a sample leaves as it is
+
 export function dots({ column, only, sample, ranges }, frame, width, sharp) {
   const { colours, code, keys } = palette(column);
   const rows = column.rows ? shuffled([...column.rows]) : placed;
@@ -78,7 +80,11 @@ export function dots({ column, only, sample, ranges }, frame, width, sharp) {
 
   const data = [];
   if (rows.length > look.mostVector) {
-    layout.images = [picture(layers.flat(), colour, size, ranges, width, layout.height, sharp)];
+    const shows = JSON.stringify([column.key, only?.key, only?.code, ranges, width, sharp]);
+    if (shows !== painted.shows) {
+      painted = { shows, image: picture(layers.flat(), colour, size, ranges, width, layout.height, sharp) };
+    }
+    layout.images = [{ ...painted.image }];
   } else {
     data.push(scatter(layers.flat(), { color: layers.flat().map(colour), size }));
   }

@@ -83,12 +83,13 @@ export function draw(figure, changed = false) {
   figure.width = room;
   const { data, layout } = fitted(figure, room);
   figure.plot.style.minHeight = "";
+  figure.element.classList.toggle("scrolls", layout.width > room);
   Plotly.react(figure.plot, data, layout, CONFIG);
   if (first) figure.plot.on("plotly_click", ({ points }) => pick(figure.plot, picked(figure, points[0])));
 }
 
 function picked({ picks, layout }, point) {
-  if (point.customdata) return point.customdata;
+  if (point.customdata ?? point.data.meta) return point.customdata ?? point.data.meta;
   if (!picks.y) return picks.x?.[point.x];
   return picks.y[layout.yaxis.tickvals.findIndex((tick) => Math.abs(tick - point.y) < 0.5)];
 }

@@ -9,7 +9,7 @@ const REACH = 12; // how many pixels from a dot still point at it
 
 const figure = figureOf(byId("map"));
 const whole = [figure.layout.xaxis.range, figure.layout.yaxis.range];
-// `only` is the highlighted category: a column's `values`, and the `code` to look for in them.
+// `only` is the highlighted category: a column's `key` and `values`, and the `code` to look for in them.
 const state = { level: clusters, column: clusters, only: null, sample: null, ranges: whole };
 const grouping = () => (state.column.categories ? state.column : state.level);
 let asked = 0;
@@ -37,8 +37,8 @@ export async function colourBy(key, code = null) {
 }
 
 function highlight(code) {
-  const { name, values, categories } = grouping();
-  state.only = code === null ? null : { values, code };
+  const { key, name, values, categories } = grouping();
+  state.only = code === null ? null : { key, values, code };
   byId("only").value = code ?? "";
   const title = `Map of the samples by ${state.column.name}${state.only ? `, only ${name} ${categories[code]}` : ""}`;
   figure.element.querySelector("figcaption span").textContent = title;

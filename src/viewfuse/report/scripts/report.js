@@ -28,7 +28,11 @@ addEventListener("click", ({ target }) => {
 });
 byId("map").addEventListener("click", (event) => {
   const row = sampleAt(event);
-  if (row !== null) choose(row);
+  if (row === null) return;
+  // The card appears above the map, which should stay under the pointer.
+  const { top } = byId("map").getBoundingClientRect();
+  choose(row);
+  scrollBy(0, byId("map").getBoundingClientRect().top - top);
 });
 byId("back").addEventListener("click", () => {
   byId("back").hidden = true;
