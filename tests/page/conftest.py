@@ -44,7 +44,7 @@ def cohort(rng):
     }
     extras = {"batch": "site", "survival": ("months", "died"), "names": "kind"}
     labels = pd.Series([f"<b>{group}</b>" for group in groups], ids)
-    return viewfuse.cluster(tables, labels=labels, metadata=pd.DataFrame(facts, ids), **extras)
+    return viewfuse.cluster(tables, 4, labels=labels, metadata=pd.DataFrame(facts, ids), **extras)
 
 
 def noise(rng):
@@ -85,7 +85,7 @@ def reports(tmp_path_factory):
     return made
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser():
     api = pytest.importorskip("playwright.sync_api", reason="playwright is not installed")
     with api.sync_playwright() as playwright:
@@ -97,11 +97,11 @@ def browser():
         launched.close()
 
 
-@pytest.fixture
-def visit(browser, reports):
-    """Opens a report by name, or any page by path. No page may log an error or make a request."""
+def pages(browser, reports):
+    """Yield a function that opens a report by name or a page by path. None may log or request anything."""
     contexts, problems = [], []
 
+    @functools.cache
     def opened(name, phone=False):
         address = (reports(name)[1] if isinstance(name, str) else name).as_uri()
         contexts.append(browser.new_context(offline=True, **(PHONE if phone else {})))
@@ -122,3 +122,7 @@ def visit(browser, reports):
     for context in contexts:
         context.close()
     assert problems == []
+
+
+visit = pytest.fixture(pages, name="visit")
+read = pytest.fixture(pages, name="read", scope="module")  # for tests that change nothing on the page

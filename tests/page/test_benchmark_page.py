@@ -18,8 +18,9 @@ def test_the_winner_and_the_gap_to_the_paper_are_stated(visit, tmp_path):
     write_page(records, tmp_path / "benchmark.html")
     page = visit(tmp_path / "benchmark.html", phone=True)
     finding = page.locator(".box").inner_text()
-    assert "neighbor won, with an ACC of 99.5, 2.0 points ahead of thcrl (compact)." in finding
-    assert "At 97.5, thcrl (compact) is 2.2 points below its paper's 99.7." in finding
+    assert "neighbor won, with an ACC of 99.5 and 2.0 points more than thcrl (compact)." in finding
+    assert "thcrl (compact) has 97.5, which is 2.2 points below its paper's 99.7." in finding
+    assert "The paper's best other method, GCFAggMVC, has 97.3 there." in finding
     header = page.locator("th").all_text_contents()
     assert len(set(header)) == len(header)
     terms = " ".join(page.locator("dt").all_text_contents())

@@ -37,8 +37,8 @@ def contrast(first, second):
 
 
 @pytest.mark.parametrize("name", ["cohort", "noise", "hundred"])
-def test_the_page_has_pythons_figures_each_with_a_name(visit, reports, name):
-    page, figures = visit(name), reports(name)[0].figures
+def test_the_page_has_pythons_figures_each_with_a_name(read, reports, name):
+    page, figures = read(name), reports(name)[0].figures
     names = [plot.get_attribute("aria-label") for plot in page.locator(".plot[role=img]").all()]
     assert len(set(names)) == len(names) == len(figures)
     assert not {"sizes", "stability", "shares", "associations"} & set(figures)  # the tables have these
@@ -46,8 +46,8 @@ def test_the_page_has_pythons_figures_each_with_a_name(visit, reports, name):
     assert ("No real groups" in page.locator("h1").inner_text()) == (name == "noise")
 
 
-def test_a_cohort_gets_the_figures_of_a_paper(visit, reports):
-    page, result = visit("cohort"), reports("cohort")[0]
+def test_a_cohort_gets_the_figures_of_a_paper(read, reports):
+    page, result = read("cohort"), reports("cohort")[0]
     assert {"heatmap", "levels", "survival", "batches", "fact: age", "fact: site"} <= set(result.figures)
 
     def texts(title, selector="text"):
@@ -64,8 +64,8 @@ def test_a_cohort_gets_the_figures_of_a_paper(visit, reports):
     assert f"after correctionmixing {result.diagnosis.mixing.after:.2f}" in texts("Batches before and after")
 
 
-def test_names_are_shown_as_typed(visit, markup):
-    page = visit("cohort")
+def test_names_are_shown_as_typed(read, markup):
+    page = read("cohort")
     assert page.locator("main :is(b, i, u, s)").count() == 0
     assert page.get_by_role("table", name="Views").get_by_text(markup, exact=True).count() == 1
     assert {markup, "<b>0</b>", "<u>x</u>"} <= set(page.locator("g.ytick").all_text_contents())
@@ -135,11 +135,11 @@ def test_with_a_hundred_clusters_the_doubtful_one_comes_first_and_every_column_h
     assert grids.locator("g.xtick").all_text_contents() == [str(cluster) for cluster in range(100)]
 
 
-def test_contrast(visit):
+def test_contrast(read):
     assert not set(CLUSTER_COLOURS) & set(OTHER_COLOURS)
     for colour in (*CLUSTER_COLOURS, *OTHER_COLOURS):
         assert contrast(bytes.fromhex(colour[1:]), (255, 255, 255)) >= 3, colour
     inks = "all => [...new Set(all.map(each => getComputedStyle(each).color))]"
-    for ink in visit("cohort").locator("main *:not(svg *)").evaluate_all(inks):
+    for ink in read("cohort").locator("main *:not(svg *)").evaluate_all(inks):
         if ink != "rgb(255, 255, 255)":  # the tooltip, which is on the colour of the text
             assert contrast(map(int, re.findall(r"\d+", ink)), (241, 247, 251)) >= 4.5, ink

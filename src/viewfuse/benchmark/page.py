@@ -19,7 +19,7 @@ _SCORES = {"acc": "ACC", "nmi": "NMI", "purity": "purity"}
 
 def write_page(records: list[dict[str, Any]], path: Path) -> None:
     """Write the page for these records of runs."""
-    experiments = dict(list(summarise(records).groupby("experiment", sort=False)))
+    experiments = summarise(records).groupby("experiment", sort=False)
     maps = [
         _map(r["result"]["map"], 320, _caption(r))
         for r in records
@@ -33,14 +33,27 @@ def write_page(records: list[dict[str, Any]], path: Path) -> None:
             sweeps.setdefault((_caption(record, *papers.SWEEP), record["data"]), []).append(point)
     page = render(
         _TEMPLATE,
-        tables={name: for_reading(rows) for name, rows in experiments.items()},
-        findings={name: findings(rows) for name, rows in experiments.items() if name in _CONTESTS},
+        contests={name: _contests(rows) for name, rows in experiments if name in _CONTESTS},
         maps=maps,
         traces=traces,
         sweeps=[_sweep(caption, pd.DataFrame(points)) for (caption, _), points in sweeps.items()],
         hardware=sorted({record["result"]["hardware"] for record in records}),
     )
     path.write_text(page, encoding="utf-8")
+
+
+def _contests(table: pd.DataFrame) -> list[tuple[str, list[str], pd.DataFrame]]:
+    """Return each set's name, findings and scores as text, by method, from one experiment's rows."""
+    contests = []
+    for (dataset, data), rows in table.groupby(["dataset", "data"], sort=False):
+        header, cells = for_reading(rows)
+        scores = pd.DataFrame(cells, columns=header).drop(columns="set")
+        words = scores.filter(["method", "variant", "settings", "version"])
+        names = [", ".join(filter(None, row)) for row in words.to_numpy()]
+        twins = table.loc[table["dataset"] == dataset, "data"].nunique() > 1
+        scores = scores.drop(columns=words.columns).set_axis(names)
+        contests.append((f"{dataset} #{data}" if twins else dataset, findings(rows), scores))
+    return contests
 
 
 def _caption(record: dict[str, Any], *unnamed: str) -> str:

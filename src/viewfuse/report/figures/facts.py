@@ -58,7 +58,7 @@ def _quartiles(content: Content, part: range, name: str, table: pd.DataFrame) ->
         "hovertemplate": "median %{x:.4g}<extra></extra>",
     }
     layout = {
-        "height": 70 + 26 * len(part),
+        "height": 90 + 20 * len(part),
         "xaxis": titled(name),
         "yaxis": titled("cluster", **rows_axis(names, 40)),
     }
