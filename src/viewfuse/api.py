@@ -11,7 +11,7 @@ import pandas as pd
 
 from viewfuse.data import Views
 from viewfuse.data.ids import as_text
-from viewfuse.errors import InputError
+from viewfuse.errors import InputError, option
 from viewfuse.explain.association import as_facts, associations, batch_hints, fact_tables
 from viewfuse.explain.markers import find_markers
 from viewfuse.explain.names import Naming, cluster_names, require_clusters
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 # What can change once a model is trained.
 _REUSE_SETTINGS = {"n_clusters", "k_range", "device", "verbose", "encoders"}
+_MOST_MOVED = 0.05  # of the samples, for clusters to count as the same ones
 
 
 def cluster(
@@ -100,19 +101,18 @@ def cluster(
     batches = None if batch is None else known.batch(batch)
     naming = None if names is None else known.naming(names)
     follow_up = None if survival is None else known.follow_up(survival)
-    if (
-        reuse is not None
-        and isinstance(naming, Mapping)
-        and (model.n_clusters, model.k_range) == ("auto", None)
-    ):
-        model.set_params(n_clusters=model.n_clusters_)  # the names are those of the model's own clusters
+    if batches is not None and (batches.value_counts() == 1).sum() > len(views) / 2:
+        raise InputError(
+            "Most samples are alone in their batch, so batches cannot be told from groups. Name a column "
+            "that says where or when the samples were measured."
+        )
     if model.n_clusters != "auto":
         require_clusters(naming, int(model.n_clusters))
 
     if reuse is None:
         model.fit(views := known.measurements(), batch=batches)
     else:
-        model.recluster(views, model.n_clusters, batch=batches)
+        _recluster(model, views, batches, keep=isinstance(naming, Mapping))
     views = model.schema_.match(views)
     found, k = model.labels_, model.n_clusters_
     notices = [*views.notices, *known.notices, *model.notices_, *_name(model, naming)]
@@ -189,12 +189,33 @@ def _reused(
     return model
 
 
+def _recluster(model: "MultiViewClusterer", views: Views, batches: pd.Categorical | None, keep: bool) -> None:
+    """Cluster again. With ``keep``, the user has named the model's own clusters, so they must come back."""
+    before = model.model_
+    if before.shifts and batches is None:
+        raise InputError(
+            f"The model to reuse was fitted with batches. Give {option('batch')} as you did then."
+        )
+    if keep and (model.n_clusters, model.k_range) == ("auto", None):
+        model.set_params(n_clusters=before.n_clusters)
+    model.recluster(views, model.n_clusters, batch=batches)
+    if keep and model.n_clusters_ == before.n_clusters:
+        moved = np.mean(model.labels_ != before.assign(views, batches).labels)
+        if moved > _MOST_MOVED:
+            raise InputError(
+                f"On this input, {moved:.0%} of the samples get another cluster than the model gives them, "
+                "so the names would not fit. Give the input that the model was fitted on."
+            )
+
+
 def _name(model: "MultiViewClusterer", naming: Naming | None) -> list[str]:
     """Name the model's clusters, and return notices."""
     if naming is None:
         return []
     names, notices = cluster_names(naming, model.labels_, model.n_clusters_)
-    model.name_clusters(names)
+    named = model.name_clusters(names).cluster_names_ or ()
+    if nameless := [name for at, name in enumerate(named) if name == str(at) and at not in names]:
+        notices.append(f"These clusters have no name: {', '.join(nameless)}.")
     return notices
 
 

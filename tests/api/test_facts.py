@@ -54,6 +54,10 @@ def test_every_form_of_batch_gives_the_groups_and_leaves_them_in_the_markers(
         again = viewfuse.cluster(X, 3, batch=batch)
         pd.testing.assert_frame_equal(again.embedding, result.embedding, atol=1e-4)
         assert again.batch.tolist() == result.batch.tolist()
+    with pytest.raises(InputError, match="fitted with batches"):
+        viewfuse.cluster(shifted, 3, reuse=result.model)
+    with pytest.raises(InputError, match="alone in their batch"):
+        viewfuse.cluster(shifted, 3, batch=clinical["time"])
     with pytest.raises(InputError, match=r'no batch for 1 sample: "S000"'):
         viewfuse.cluster(shifted, 3, batch=clinical["site"][1:])
 
@@ -135,6 +139,10 @@ def test_a_table_of_names_keeps_the_reused_models_clusters(base):
     named = viewfuse.cluster(base[0], reuse=two.model, names={0: "A", 1: "B"})
     assert named.clusters["cluster"].equals(two.clusters["cluster"])
     assert (named.names, two.names) == (["A", "B"], None)
+    smaller = two.clusters["cluster"].to_numpy() == 1
+    others = {name: table[smaller | (np.arange(120) % 4 == 0)] for name, table in base[0].items()}
+    with pytest.raises(InputError, match="names would not fit"):
+        viewfuse.cluster(others, reuse=two.model, names={0: "A", 1: "B"})
 
 
 def test_text_and_dates_that_came_with_the_views_are_shown_only_as_metadata(base, clinical):

@@ -4,7 +4,7 @@ import pytest
 from scipy.stats import contingency, kruskal
 
 from viewfuse.data import Views
-from viewfuse.explain.association import as_facts, associations, fact_tables
+from viewfuse.explain.association import as_facts, associations, batch_hints, fact_tables
 
 LABELS = np.arange(600) % 6
 VIEWS = Views({"a": np.ones((600, 1))})
@@ -72,3 +72,15 @@ def test_tables_count_categories_and_give_quartiles_of_numbers():
     inside = age[(labels == 2) & ~np.isnan(age)]
     np.testing.assert_allclose(tables["age"][2], [len(inside), *np.percentile(inside, [25, 50, 75])])
     assert (len(tables["id"]), tables["id"].sum().sum()) == (101, (labels >= 0).sum())
+
+
+def test_a_column_with_few_values_is_not_called_strong_and_one_with_many_gaps_is_no_batch():
+    site = pd.Series(LABELS % 2)
+    facts = as_facts(
+        pd.DataFrame({"few": site[site.index % 6 < 2][:8], "half": site[:300], "site": site}), VIEWS
+    )
+    table = associations(facts, LABELS)
+    assert table["strength"].min() > 0.9
+    assert table["strong"].to_dict() == {"few": False, "half": True, "site": True}
+    assert batch_hints(facts, table, {"few", "half"}, None) == []
+    assert 'batch="site"' in batch_hints(facts, table, set(facts), None)[0]

@@ -13,7 +13,9 @@ from viewfuse.errors import option
 from viewfuse.metrics import contingency
 
 MISSING_VIEWS = "missing views"
-_CLOSE = 0.5
+_STRONG = 0.5
+_LEAST_EVIDENCE = 10  # samples × strength², about a chi-square: chance makes a handful of values look strong
+_LEAST_KNOWN = 0.9  # a batch is known for nearly every sample
 _BATCH_WORDS = re.compile(
     "batch|site|cent(er|re)|study|run|plate|lane|donor|sample|cohort|date|lab\\b", re.IGNORECASE
 )
@@ -72,7 +74,8 @@ def associations(facts: pd.DataFrame, labels: np.ndarray) -> pd.DataFrame:
     Returns
     -------
     DataFrame
-        ``strength``, ``measure`` and ``samples`` (how many have a value), by column, the strongest first.
+        By column, the strongest first: ``strength``, ``measure``, ``samples`` (how many have a value), and
+        whether it is ``strong``: from 0.5, on enough samples.
     """
     rows = []
     for _, column in facts.items():
@@ -83,6 +86,8 @@ def associations(facts: pd.DataFrame, labels: np.ndarray) -> pd.DataFrame:
             squared, measure = _ratio(column[known].rank().to_numpy(), labels[known]), "correlation ratio"
         rows.append((float(np.sqrt(np.clip(squared, 0, 1))), measure, int(known.sum())))
     table = pd.DataFrame(rows, index=facts.columns, columns=["strength", "measure", "samples"])
+    enough = table["samples"] * table["strength"] ** 2 >= _LEAST_EVIDENCE
+    table["strong"] = (table["strength"] >= _STRONG) & enough
     return table.sort_values("strength", ascending=False, kind="stable")
 
 
@@ -92,7 +97,7 @@ def batch_hints(
     """Return a notice if the clusters follow one of the ``possible`` columns of categories closely."""
     suspects = [
         name
-        for name in strengths.index[strengths["strength"] >= _CLOSE]
+        for name in strengths.index[strengths["strong"] & (strengths["samples"] >= _LEAST_KNOWN * len(facts))]
         if name in possible
         and isinstance(facts[name].dtype, pd.CategoricalDtype)
         and (truth is None or not np.array_equal(pd.factorize(facts[name])[0], pd.factorize(truth)[0]))

@@ -17,8 +17,8 @@ def require_clusters(naming: Naming | None, n_clusters: int) -> None:
     """Refuse names for clusters that do not exist: they were written for another run."""
     if isinstance(naming, Mapping) and (strangers := sorted(naming.keys() - set(range(n_clusters)))):
         raise InputError(
-            f"The names include cluster {strangers[0]}, but the clusters are 0 to {n_clusters - 1}. To name "
-            f"those of an earlier run, add {option('reuse', 'FOLDER')}."
+            f"The names include cluster {strangers[0]}, but the clusters are 0 to {n_clusters - 1}. Number "
+            f"them as clusters.csv does, and name an earlier run's with {option('reuse')}."
         )
 
 
@@ -46,6 +46,4 @@ def cluster_names(naming: Naming, labels: np.ndarray, n_clusters: int) -> tuple[
             if share.iloc[0] <= 0.5
         ]:
             notices.append(f"At most half of these clusters' known samples fit the name: {', '.join(mixed)}.")
-    if nameless := [at for at in range(n_clusters) if at not in names]:
-        notices.append(f"These clusters have no name: {', '.join(map(str, nameless))}.")
     return names, notices

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 UNSTABLE = 0.6
 UNCERTAIN = 0.6
 SIGNIFICANT = 0.05
-STRONG = 0.5  # of an association
 
 
 def listed(items: Iterable[object], most: int = 6) -> str:
@@ -115,9 +114,10 @@ def _choice_of_k(found: Result) -> str:
     if not found.k_evidence:
         return f"The number of clusters, {k}, was given and not chosen from the data."
     said = [f"The number of clusters, {k}, was chosen from the data.", found.k_rule]
-    if found.k_ties:
-        others = listed(sorted(found.k_ties)).replace(" and ", " or ")
-        said.append(f"It was nearly a tie: {others} clusters describe the samples almost as well.")
+    if ties := sorted(found.k_ties):
+        others = f"{len(ties)} other numbers, from {ties[0]} to {ties[-1]},"
+        others = others if len(ties) > 4 else f"{listed(ties).replace(' and ', ' or ')} clusters"
+        said.append(f"It was nearly a tie: {others} describe the samples almost as well.")
     return " ".join(filter(None, said))
 
 
@@ -134,7 +134,7 @@ def _stability(found: Result) -> str:
         else f"Cluster{'s' * (not one)} {listed(unstable)}"
     )
     return (
-        f"{found.diagnosis.resampled} {subject} came back with many other members (stability under "
+        f"{found.diagnosis.resampled} {subject} changed much from one repeat to the next (stability under "
         f"{UNSTABLE}), so do not rely on {'it' if one else 'them'}."
     )
 
@@ -144,9 +144,8 @@ def _levels(found: Result) -> str:
     if found.structure == "none" or not others:
         return ""
     firm = [len(level) for level in others if level.min() >= UNSTABLE]
-    sizes = listed(len(level) for level in others)
-    verdict = f"all clusters are stable at {listed(firm)}" if firm else "each has unstable clusters"
-    return f"Coarser or finer groupings, into {sizes} clusters, are in levels.csv; {verdict}."
+    verdict = f"With {listed(firm)}, all are stable" if firm else "Some of those are unstable"
+    return f"levels.csv also groups the samples into {listed(map(len, others))} clusters. {verdict}."
 
 
 def _batches(found: Result) -> str:
@@ -159,7 +158,7 @@ def _batches(found: Result) -> str:
 
 
 def _facts(found: Result) -> str:
-    strong = found.associations["strength"][lambda strength: strength >= STRONG]
+    strong = found.associations["strength"][found.associations["strong"]]
     names = listed(f"{quote(name)} ({strength:.2f})" for name, strength in strong.items())
     return names and f"The clusters go strongly with {names}, where 0 is chance and 1 is a full match."
 
