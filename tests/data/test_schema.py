@@ -4,9 +4,10 @@ import json
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 from viewfuse import InputError
-from viewfuse.data import Schema, as_views
+from viewfuse.data import Schema, Views, as_views
 
 
 @pytest.fixture
@@ -74,3 +75,22 @@ def test_a_schema_holds_no_sample_ids(schema):
 def test_a_damaged_schema_is_refused(schema):
     with pytest.raises(InputError, match="damaged"):
         Schema.from_json(schema.to_json() | {"widths": [10, 10**12]})
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+def test_a_few_lacking_columns_are_missing_cells(base, schema, form):
+    a = base[0]["a"]
+    fewer = a.drop(columns=["a2", "a7"]).rename(columns=str.upper)
+    views = schema.match(Views({"june": form(fewer.to_numpy())}, feature_names={"june": fewer.columns}))
+    found = views.matrices["a"]
+    np.testing.assert_array_equal(
+        found if form is np.array else found.toarray(), a.assign(a2=np.nan, a7=np.nan)
+    )
+    assert any('lacks 2 of the model\'s 10 columns: "a2", "a7"' in notice for notice in views.notices)
+
+
+def test_a_model_that_was_trained_on_a_column_called_label_still_gets_it(base):
+    table = base[0]["a"].assign(label=base[1])
+    schema = Schema(["view0"], [11], [list(table)])
+    for views in (as_views(table), as_views(table, schema=schema)):
+        np.testing.assert_array_equal(schema.match(views).matrices["view0"], table)

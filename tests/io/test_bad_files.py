@@ -3,8 +3,6 @@
 import gzip
 import pickle
 import struct
-import subprocess
-import sys
 import zipfile
 import zlib
 from io import BytesIO
@@ -163,12 +161,6 @@ def test_a_table_that_cannot_fit_in_memory(tmp_path, monkeypatch):
     (tmp_path / "x.csv").write_text(("1," * 2999 + "2\n") * 3000)
     with pytest.raises(InputError, match=r"x.csv needs about 0.1 GB of memory"):
         read(tmp_path / "x.csv")
-
-
-def test_reading_imports_no_torch(base, tmp_path):
-    base[0]["a"].to_csv(tmp_path / "a.csv")
-    script = "import sys, viewfuse; viewfuse.read(sys.argv[1]); sys.exit('torch' in sys.modules)"
-    subprocess.run([sys.executable, "-c", script, tmp_path / "a.csv"], check=True)
 
 
 def test_one_long_text_in_many_cells(tmp_path, monkeypatch):

@@ -1,12 +1,16 @@
 """Workbooks, Parquet and single-cell files."""
 
+import gzip
 import sys
+import uuid
 
 import h5py
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
-from scipy import sparse
+from scipy import io, sparse
 
 from viewfuse import InputError
 from viewfuse.io import labelled, read, read_metadata
@@ -129,3 +133,131 @@ def test_10x_is_split_by_feature_type(base, tmp_path):
         file["matrix/indices"][0] = 10**6
     with pytest.raises(InputError, match=r"filtered.h5 is damaged"):
         read(tmp_path / "filtered.h5")
+
+
+def test_parquet_with_uuids_a_tensor_and_a_null(base, tmp_path):
+    a, b = base[0].values()
+    ids = [uuid.UUID(int=7**30 * number) for number in range(1, 121)]
+    keys = pa.array([it.bytes for it in ids], pa.binary(16))
+    keys = keys.cast(pa.uuid()) if hasattr(pa, "uuid") else keys
+    tensor = pa.FixedShapeTensorArray.from_numpy_ndarray(np.ascontiguousarray(a).reshape(120, 2, 5))
+    pq.write_table(pa.table({"uuid": keys, "a": tensor}), tmp_path / "a.parquet")
+    lists = [None, *b.to_numpy()[1:].tolist()]
+    pq.write_table(pa.table({"id": list(map(str, ids)), "b": lists})[::-1], tmp_path / "b.parquet")
+    views = read(tmp_path / "a.parquet", tmp_path / "b.parquet")
+    assert np.argwhere(~views.present).tolist() == [[0, 1]]
+    assert_views(views[1:], a=a.set_axis(ids)[1:], b=b.set_axis(ids)[1:])
+    assert np.flatnonzero(read(tmp_path / "b.parquet").empty).tolist() == [119]
+
+
+def test_a_folder_of_parquet_parts(base, tmp_path):
+    a, folder = base[0]["a"], tmp_path / "a"
+    folder.mkdir()
+    (folder / "_SUCCESS").touch()
+    for part in range(12):
+        a[10 * part : 10 * part + 10].to_parquet(folder / f"part.{part}.parquet")
+    assert_views(read(folder), a=a)
+    a.assign(plate=base[1]).to_parquet(tmp_path / "split", partition_cols=["plate"])
+    views = read(tmp_path / "split")
+    assert_views(views, split=a)
+    assert list(views.metadata.plate) == list(base[1].astype(str))
+
+
+def test_a_modality_without_x_and_an_embedding_of_all(base, mdata, tmp_path):
+    mdata.obsm["X_joint"] = joint = np.random.default_rng(0).random((120, 4))
+    mdata["adt"].X = None
+    mdata.write(path := tmp_path / "cells.h5mu")
+    for views in (read(path), labelled(mdata)):
+        assert views.names == ["rna"]
+        assert any('"adt"' in notice for notice in views.notices)
+        assert views.metadata.type[0] == "type 0"
+    views = read(path, layer="X_joint")
+    assert (views.names, list(views.sample_ids)) == (["X_joint"], list(mdata.obs_names))
+    np.testing.assert_array_equal(views.matrices["X_joint"], joint)
+    with pytest.raises(InputError, match='"adt" has no matrix X'):
+        read(path, views="adt")
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_zarr(base, mdata, tmp_path):
+    mdata["rna"].write_zarr(tmp_path / "rna.zarr")
+    mdata.write_zarr(tmp_path / "cells.zarr")
+    assert_views(read(tmp_path / "rna.zarr"), rna=base[0]["a"][:100])
+    views = read(tmp_path / "cells.zarr", labels="type")
+    assert (views.names, views.labels[0]) == (["rna", "adt"], "type 0")
+
+
+def test_an_h5ad_from_before_anndata_had_groups(base, tmp_path):
+    pytest.importorskip("anndata")
+    a, truth = base[0]["a"], base[1]
+    with h5py.File(tmp_path / "old.h5ad", "w") as file:
+        file["X"] = a.to_numpy()
+        file["obs"] = np.array(list(truth.items()), dtype=[("index", "S4"), ("type", "i1")])
+        file["var"] = np.array([(name,) for name in a], dtype=[("index", "S2")])
+        file["uns/type_categories"] = np.array([b"B", b"NK", b"T"])
+    views = read(tmp_path / "old.h5ad", labels="type")
+    assert_views(views, old=a)
+    assert list(views.labels[::40]) == ["B", "NK", "T"]
+
+
+def write_10x(folder, counts, features, name="features.tsv", prefix="", packed=True):
+    folder.mkdir(parents=True, exist_ok=True)
+    io.mmwrite(folder / f"{prefix}matrix.mtx", sparse.coo_array(counts.T))
+    (folder / f"{prefix}barcodes.tsv").write_text("".join(f"AAC{i}-1\n" for i in range(len(counts))))
+    (folder / f"{prefix}{name}").write_text("".join("\t".join(feature) + "\n" for feature in features))
+    for file in list(folder.iterdir()) if packed else ():
+        file.with_name(f"{file.name}.gz").write_bytes(gzip.compress(file.read_bytes()))
+        file.unlink()
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("layout", "given"),
+    [
+        ({}, "run"),
+        ({"name": "genes.tsv", "packed": False}, "run"),
+        ({"name": "genes.tsv", "packed": False}, "."),
+        ({"prefix": "GSM1_"}, "run/GSM1_matrix.mtx.gz"),
+        ({}, "run/*"),
+    ],
+)
+def test_10x_folders(tmp_path, layout, given):
+    counts = np.random.default_rng(0).poisson(5, (30, 3))
+    kind = () if "name" in layout else ("Gene Expression",)
+    write_10x(tmp_path / "run", counts, [(f"ENSG{i}", f"G{i}", *kind) for i in range(3)], **layout)
+    views = read(*(tmp_path.glob(given) if "*" in given else [tmp_path / given]))
+    (name,) = views.names
+    assert (views.sample_ids[1], list(views.feature_names[name])) == ("AAC1-1", ["G0", "G1", "G2"])
+    np.testing.assert_array_equal(views.matrices[name].toarray(), counts)
+
+
+def test_sample_tags_and_guides_are_no_views_unless_named(tmp_path):
+    kinds = {
+        "CD3E": "Gene Expression",
+        "CD3": "Antibody Capture",
+        "Hashtag_1": "Antibody Capture",
+        "CMO301": "Multiplexing Capture",
+        "sg1": "CRISPR Guide Capture",
+    }
+    folder = write_10x(tmp_path, np.full((30, 5), 9), [(name, name, kind) for name, kind in kinds.items()])
+    views = read(folder)
+    assert {name: list(it) for name, it in views.feature_names.items()} == {
+        "Gene Expression": ["CD3E"],
+        "Antibody Capture": ["CD3"],
+    }
+    assert read(folder, views="CRISPR Guide Capture").names == ["CRISPR Guide Capture"]
+
+
+@pytest.mark.parametrize("depth", [100, 5_000])
+def test_the_empty_droplets_of_a_raw_matrix(tmp_path, depth):
+    rng = np.random.default_rng(0)
+    is_cell = rng.permutation(6_000) < 900
+    totals = np.where(is_cell, depth * rng.lognormal(0, 0.4, 6_000), rng.integers(4, size=6_000))
+    counts, features = rng.multinomial(totals.astype(int), [0.1] * 10), [(f"G{i}",) for i in range(10)]
+    np.testing.assert_array_equal(read(write_10x(tmp_path / "raw", counts, features)).empty, ~is_cell)
+    assert not read(write_10x(tmp_path / "filtered", counts[is_cell], features)).empty.any()
+
+
+def test_the_files_of_a_10x_folder_must_fit(tmp_path):
+    with pytest.raises(InputError, match="is 3 × 30, but the files beside it list 2 features"):
+        read(write_10x(tmp_path, np.ones((30, 3)), [("a",), ("b",)]))

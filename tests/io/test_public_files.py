@@ -44,3 +44,32 @@ def test_breast(data_dir):
 def test_pbmc(data_dir):
     pytest.importorskip("anndata")
     assert summary(read(data_dir / "pbmc.h5mu", labels="cell_type")) == (1182, [33538, 10], 6)
+
+
+FIELD_FILES = {
+    "GSE42872_series_matrix.txt.gz": (6, 33_297),
+    "all_aml_train.gct": (38, 5_857),
+    "xena/miRNA_GA_gene.gz": (259, 1_964),
+    "cbioportal/data_expression_median.txt": (526, 6),
+    "cbioportal/data_cna_discrete.txt": (788, 8),
+    "proteinGroups.txt": (11, 351),
+    "featureCounts.txt": (6, 1_378),
+    "10x": (1_107, 507),
+    "v0.5.0.h5ad": (700, 765),
+    "wine.arff": (178, 13),
+}
+
+
+@pytest.mark.parametrize("name", FIELD_FILES)
+def test_files_as_they_are_downloaded(data_dir, name):
+    views = read(data_dir / "files" / name)
+    assert [matrix.shape for matrix in views.matrices.values()] == [FIELD_FILES[name]]
+    assert views.present.all()
+
+
+def test_files_that_need_an_option(data_dir):
+    folder = data_dir / "files"
+    assert summary(read(folder / "breast.TCGA.rda", views="data.train")) == (150, [184, 200, 142], 3)
+    assert read(folder / "NGs_Per0.3.mat", mask="index").present.sum(axis=0).tolist() == [319, 327, 329]
+    tables = [folder / "adrenal" / f"{name}.csv" for name in ("rna", "mirna", "cnv")]
+    assert read(*tables, id_pattern="TCGA-..-....").present.sum(axis=0).tolist() == [79, 80, 90]

@@ -212,3 +212,21 @@ def test_a_file_of_one_sample_is_read_for_a_model(suffix, widths, tmp_path):
     assert {name: x.tolist() for name, x in views.matrices.items()} == {
         name: x.tolist() for name, x in row.items()
     }
+
+
+def test_one_of_two_masks_is_picked(aby, present, read_mat):
+    variables = {"X": cell(*aby[:2]), "mask": present[::-1] * 1.0, **MARKS["rows"](present)}
+    with pytest.raises(InputError, match='mask="index" or'):
+        read_mat(variables)
+    np.testing.assert_array_equal(read_mat(variables, mask="index").present, present)
+    np.testing.assert_array_equal(read_mat(variables, mask="mask").present, present[::-1])
+    assert read_mat(variables, mask="none").present.all()
+
+
+@pytest.mark.parametrize("stray", [b"\n", bytes(64), b"<html>trailing page</html>"])
+def test_stray_bytes_after_the_variables(aby, tmp_path, stray):
+    io.savemat(path := tmp_path / "x.mat", {"X": cell(*aby[:2]), "y": aby[2]}, do_compression=True)
+    path.write_bytes(path.read_bytes() + stray)
+    views = read(path)
+    assert_views(views, *aby[:2])
+    assert f"{len(stray)} stray bytes" in views.notices[0]

@@ -78,6 +78,8 @@ class Axes:
         rows, columns = (
             () if names is None or isinstance(names, range) else names for names in (rows, columns)
         )
+        if about := set(words.about_features(columns)):
+            columns = [name for at, name in enumerate(columns) if at not in about]
         is_generic = words.are_generic(columns)
         return cls(source, n_rows, Names(rows, pattern), Names(columns, pattern, is_generic), corner)
 
@@ -128,7 +130,12 @@ def orient(
         else:
             seed = next((table for table in waiting if table.look is not None), waiting[0])
             others = [table for table in waiting if table is not seed]
-            turned[seed] = _by_comparison(seed, others, files) if seed.look is None else seed.look
+            settled = [table.samples(not way) for table, way in turned.items() if way is not None]
+            if (way := seed.look) is None:
+                # Its IDs fail to match, and it is turned if it has the others' features or IDs like theirs.
+                is_alike = any(common_stem(seed.columns.values, it.values) for it in samples if it)
+                way = is_alike or _best(seed.rows, settled) > 0.5 or _by_comparison(seed, others, files)
+            turned[seed] = way
     return [bool(turned[table]) for table in tables]
 
 

@@ -1,7 +1,7 @@
 """The column rules that files and DataFrames share: which numbers are not measurements."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +14,7 @@ from viewfuse.data.ids import as_text
 from viewfuse.data.numbers import are_numbers, are_quantities
 from viewfuse.data.table import Table
 from viewfuse.data.totals import find_totals, named_as_totals
-from viewfuse.data.vocabulary import is_named_as_labels, which_mean
+from viewfuse.data.vocabulary import about_features, is_named_as_labels, which_mean
 from viewfuse.data.wording import left_out, quote, some
 from viewfuse.errors import InputError, option
 
@@ -50,11 +50,6 @@ def refuse_quantities(source: str, place: Callable[[], str], column: str, cells:
             f"alike. Write plain numbers, with the others' decimal mark and no units, or leave it out "
             f"({option('drop')} for a file)."
         )
-
-
-def about_features(titles: Sequence[str]) -> list[int]:
-    """Return the columns of numbers that describe the features, in a table whose samples are columns."""
-    return sorted({*which_mean(words.LOCUS_NAME, titles), *which_mean(words.FEATURE_NAME, titles)})
 
 
 def turned_notice(source: str, is_guess: bool = False) -> str:
@@ -120,10 +115,6 @@ def measurements_only(table: Table, keep: Collection[str] = ()) -> Table:
     if any(titles[at] == "no_feature" for at in summaries):  # HTSeq before 0.5.4 wrote no underscores
         summaries += [at for at, title in enumerate(titles) if title == "ambiguous"]
     leave_out(summaries, "that the counting tool added as a summary", gone)
-    if isinstance(table.matrix, np.ndarray) and len(named := named_as_totals(table.features)):
-        everything = np.arange(len(titles)), np.arange(len(values))
-        totals = find_totals(values.T, *everything, titles.__getitem__)
-        leave_out([at for at in totals if at in named], "of totals", gone)
     dates = [at for at in which_mean(words.DATE_NAME, titles) if low[at] > 10_000]
     if len(values) >= 5:
         dates += [
@@ -141,6 +132,10 @@ def measurements_only(table: Table, keep: Collection[str] = ()) -> Table:
         codes = [at for at in which_mean(words.ID_NAME, titles) if _CODE.search(titles[at])]
         codes += [at for at in [0] if titles[at] == "Unnamed: 0"]
         leave_out([at for at in codes if whole[at]], "of IDs", aside)
+    if isinstance(table.matrix, np.ndarray) and len(named := named_as_totals(table.features)):
+        rest = np.delete(np.arange(len(titles)), list(aside | gone))
+        totals = find_totals(values.T, rest, np.arange(len(values)), titles.__getitem__)
+        leave_out([at for at in totals if at in named], "of totals", gone)
     serials = np.flatnonzero(whole & (low > _SERIAL_DATES[0]) & (high < _SERIAL_DATES[1]) & (low < high))
     if (
         len(values) >= 10

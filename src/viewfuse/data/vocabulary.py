@@ -85,6 +85,11 @@ def which_mean(kind: re.Pattern[str], names: Sequence[str]) -> list[int]:
     return [at for at, name in enumerate(names) if not name[-2:].isdigit() and means(kind, name)]
 
 
+def about_features(titles: Sequence[str]) -> list[int]:
+    """Return the columns of numbers that describe the features, in a table whose samples are columns."""
+    return sorted({*which_mean(LOCUS_NAME, titles), *which_mean(FEATURE_NAME, titles)})
+
+
 @lru_cache(maxsize=1 << 16)
 def _words(name: str) -> str:
     return _BREAK.sub(" ", name).strip().lower()

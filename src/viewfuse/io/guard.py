@@ -70,8 +70,10 @@ def require_readable(node: Any, path: Path) -> None:
     while waiting:
         if hasattr(node := waiting.pop(), "keys"):
             waiting += [node[name] for name in node]
-        elif hasattr(node, "shape"):
+        elif getattr(node, "shape", None) is not None:
             datasets.append(node)
+        elif not hasattr(node, "size"):
+            raise ValueError("one of its parts is neither a group nor an array")
     for dataset in datasets:
         if getattr(dataset, "external", None) or getattr(dataset, "is_virtual", None):
             raise InputError(

@@ -142,8 +142,8 @@ def _encoding(sample: bytes, path: Path) -> str:
     match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if match is None or "\0" in str(match):
         raise InputError(
-            f"{path} is not a kind of file that can be read, or is damaged. Give a table (CSV or other text "
-            "in UTF-8, Excel or Parquet), or a file of MATLAB, NumPy, R, AnnData, MuData or 10x Genomics."
+            f"{path} is not a kind of file that can be read, or is text with NUL or other stray bytes in it. "
+            "Give a table (text in UTF-8, Excel or Parquet), or another of the formats in docs/inputs.md."
         )
     return match.encoding.replace("utf_8", "utf_8_sig")
 

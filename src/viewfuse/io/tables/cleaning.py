@@ -5,11 +5,11 @@ from functools import partial
 import numpy as np
 
 from viewfuse.data.checks import as_slice
-from viewfuse.data.columns import about_features, is_text, refuse_quantities, turned_notice
+from viewfuse.data.columns import is_text, refuse_quantities, turned_notice
 from viewfuse.data.ids import row_numbers
 from viewfuse.data.table import Table
 from viewfuse.data.totals import find_totals, named_as_totals
-from viewfuse.data.vocabulary import has_digit
+from viewfuse.data.vocabulary import about_features, has_digit
 from viewfuse.data.wording import left_out, quote
 from viewfuse.errors import InputError
 from viewfuse.io.request import Request

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from itertools import pairwise
 
 import numpy as np
 
@@ -94,8 +95,11 @@ class Head:
         short = np.array([len(row) < self.width for _, row in self.rows])
         if not self.numeric.any():
             # A title may pass for R's header, which is a field short, unless a gap or a header follows it.
-            apart = np.diff([number for number, _ in self.rows]) > 1
-            is_title = np.append(apart | [any(map(_is_customary, row)) for _, row in self.rows[1:]], False)
+            pairs = pairwise(self.rows)
+            is_title = [
+                *(then[0] > now[0] + 1 or any(map(_is_customary, then[1])) for now, then in pairs),
+                False,
+            ]
             starts = wide & ~((n_filled < n_used) & is_title) & ~(self.comment & (n_filled < max(n_used, 2)))
             return (start, start + 1) if short[start := int(starts.argmax())] else (None, start)
         n_words, n_numbers = (mask[:, self.numeric].sum(axis=1) for mask in (self.is_word, self.is_number))

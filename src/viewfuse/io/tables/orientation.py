@@ -3,7 +3,7 @@
 import numpy as np
 
 from viewfuse.data.axes import Axes, Names, orient
-from viewfuse.data.columns import about_features, is_text
+from viewfuse.data.columns import is_text
 from viewfuse.data.table import Table
 from viewfuse.data.wording import quote
 from viewfuse.errors import InputError, option
@@ -36,7 +36,6 @@ def _axes(reading: Reading, request: Request) -> Axes:
     grid, names = reading.grid, reading.names
     numeric = ~is_text(grid.words_in_column, grid.numbers_in_column) & (grid.numbers_in_column > 0)
     numeric[[it.column for it in reading.candidates if it is names or it.evidence != Evidence.DOUBTFUL]] = 0
-    numeric[about_features(grid.titles[:10])] = False
     columns = grid.header and np.array(grid.header, dtype=object)[numeric].tolist()
     axes = Axes.of(grid.source, len(grid.values), None, columns, reading.corner, request.id_pattern)
     axes.rows = names.names if names and names.evidence != Evidence.ROW_NUMBERS else axes.rows
