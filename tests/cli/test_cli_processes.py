@@ -40,6 +40,12 @@ def test_light_commands_import_little(viewfuse, inputs, save, tmp_path, argument
     assert not imported & heavy
 
 
+def test_a_deferred_module_runs_when_it_is_first_used(tmp_path):
+    lines = ["import sys, viewfuse.cli", "viewfuse.cli.hasten()", "import scipy.stats"]
+    lines += ["print('scipy.stats.distributions' in sys.modules)", "print(scipy.stats.norm.cdf(0))"]
+    assert python(tmp_path, "-c", "; ".join(lines)).stdout.split() == ["False", "0.5"]
+
+
 def test_one_seed_gives_the_same_bytes_in_two_processes(inputs, save, tmp_path):
     rng = np.random.default_rng(0)
     save(**{name: t + rng.normal(scale=6, size=t.shape) for name, t in zip("ab", inputs, strict=False)})

@@ -3,8 +3,6 @@
 Commands import numpy, pandas and torch inside their functions, so that ``--help`` answers at once.
 """
 
-import atexit
-import gc
 import io
 import sys
 import warnings
@@ -19,6 +17,7 @@ from viewfuse.cli.cluster import cluster
 from viewfuse.cli.demo import demo
 from viewfuse.cli.inspect import inspect
 from viewfuse.cli.predict import predict
+from viewfuse.cli.startup import hasten
 from viewfuse.cli.terminal import complain, say
 from viewfuse.errors import InputError, TrainingError, ViewfuseWarning, on_command_line
 
@@ -49,9 +48,7 @@ def _viewfuse(
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status: 2 after a mistake, 1 after a failure, 130 after Ctrl-C."""
     if arguments is None:
-        # As the program itself, spare the collector the million lasting objects that the imports make.
-        gc.set_threshold(200_000)
-        atexit.register(gc.freeze)
+        hasten()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a narrow encoding must not end a finished run
     wording = on_command_line.set(True)
