@@ -16,7 +16,7 @@ from viewfuse.explain.association import as_facts, associations, batch_hints, fa
 from viewfuse.explain.markers import find_markers
 from viewfuse.explain.names import Naming, cluster_names, require_clusters
 from viewfuse.explain.survival import compare_survival
-from viewfuse.facts import Facts
+from viewfuse.facts import Facts, names_or_labels
 from viewfuse.io import labelled
 from viewfuse.methods import load, make, method_class
 from viewfuse.metrics import placed_scores
@@ -99,7 +99,7 @@ def cluster(
         raise InputError("No sample has a label, so there is nothing to score. Leave the labels out.")
     known = Facts(views, metadata)
     batches = None if batch is None else known.batch(batch)
-    naming = None if names is None else known.naming(names)
+    naming = None if names is None else known.naming(names_or_labels(names, labels, views))
     follow_up = None if survival is None else known.follow_up(survival)
     if batches is not None and (batches.value_counts() == 1).sum() > len(views) / 2:
         raise InputError(

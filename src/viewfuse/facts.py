@@ -183,6 +183,12 @@ class Facts:
         return None
 
 
+def names_or_labels(names: Any, labels: Any, views: Views) -> Any:
+    """Return ``names``, or the labels if it names their column, which the reader has taken out of the views."""
+    is_theirs = isinstance(names, str) and isinstance(labels, str) and names == labels
+    return pd.Series(views.labels, views.sample_ids, name=label_source(names)[1]) if is_theirs else names
+
+
 def files_named(*options: str | PathLike[str] | None) -> list[Path]:
     """Return the files among options that are a FILE, a FILE:COLUMN or a COLUMN."""
     return [path for path, _ in map(label_source, options) if path]

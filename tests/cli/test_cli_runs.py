@@ -183,3 +183,11 @@ def test_an_annotated_copy_keeps_the_ids_that_a_pattern_shortened(viewfuse, inpu
     outcome = viewfuse("cluster a.h5ad b.csv -k 3 --id-pattern S[0-9]+ --annotate")
     found = anndata.read_h5ad(outcome.folder / "annotated.h5ad").obs["viewfuse"].astype(int)
     assert found.to_dict() == outcome.clusters["cluster"].rename("{}-rna".format).to_dict()
+
+
+def test_one_column_of_a_table_gives_both_the_labels_and_the_names(viewfuse, inputs, save):
+    a, b, truth = inputs
+    save(a=(a := a.assign(kind=truth + 7)))
+    outcome = viewfuse("cluster a.csv b.csv -k 3 --labels kind --names kind")
+    assert outcome.clusters["name"].tolist() == a["kind"].tolist()
+    assert cluster([a, b], 3, labels="kind", names="kind").names == outcome.run["names"]

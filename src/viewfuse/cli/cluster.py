@@ -100,7 +100,7 @@ def cluster(
         chosen["random_state"] = seed
 
     from viewfuse import api
-    from viewfuse.facts import files_named
+    from viewfuse.facts import files_named, names_or_labels
     from viewfuse.report.files import write_result
     from viewfuse.report.singlecell import write_annotated
 
@@ -121,7 +121,7 @@ def cluster(
             as_printed=as_printed,
             metadata=metadata,
             batch=batch,
-            names=names,
+            names=names_or_labels(names, labels, data),
             survival=survival,
             reuse=reuse,
             **chosen,
