@@ -28,9 +28,12 @@ from scipy import io
 from synthetic import unequal_groups
 
 import viewfuse
+from viewfuse.explain.follow_up import FollowUp
 from viewfuse.explain.markers import find_markers
+from viewfuse.explain.survival import compare_survival
 from viewfuse.methods import make
 from viewfuse.metrics import scores
+from viewfuse.report.neighbor_graph import neighbor_graph
 
 EXCEL_ROWS = 5000
 Row = tuple[str, str, float]
@@ -107,9 +110,16 @@ def features(views: viewfuse.Views, folder: Path, files: list[Path]) -> Iterator
     model = viewfuse.NeighborFusion(20, random_state=0).fit(views[:2000])
     yield "choose k and place", "Python", timed(partial(model.recluster, views, "auto"))
     yield "verdict and stability", "Python", timed(partial(model.diagnose, views))
-    yield "markers", "Python", timed(partial(find_markers, views, model.labels_, model.n_clusters_))
+    scales = {name: preparation.values for name, preparation in model.preparation_.items()}
+    yield "markers", "Python", timed(partial(find_markers, views, model.labels_, model.n_clusters_, scales))
     result = viewfuse.cluster(views, 20, reuse=model)
     yield "write tables and report", "Python", timed(partial(result.write, folder / "written"))
+    rng = np.random.default_rng(0)
+    follow_up = FollowUp(rng.exponential(size=len(views)), rng.integers(2, size=len(views)), "time", "event")
+    yield "survival", "Python", timed(partial(compare_survival, follow_up, model.labels_, model.n_clusters_))
+    yield "neighbour graph", "Python", timed(partial(neighbor_graph, model.embedding_, model.labels_ >= 0))
+    batched = partial(viewfuse.cluster, views, 20, batch=np.arange(len(views)) % 4)
+    yield "whole job, k given, 4 batches", "Python", timed(batched)
     yield "save", "Python", timed(partial(model.save, folder / "model"))
     yield "load", "Python", timed(partial(viewfuse.load, folder / "model"))
     yield "predict one sample", "Python", min(timed(partial(model.predict, views[:1])) for _ in range(5))

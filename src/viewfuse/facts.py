@@ -184,7 +184,7 @@ class Facts:
 
 
 def names_or_labels(names: Any, labels: Any, views: Views) -> Any:
-    """Return ``names``, or the labels if it names their column, which the reader has taken out of the views."""
+    """Return ``names``, or the labels if it names their column, which the reader has taken out."""
     is_theirs = isinstance(names, str) and isinstance(labels, str) and names == labels
     return pd.Series(views.labels, views.sample_ids, name=label_source(names)[1]) if is_theirs else names
 
