@@ -40,7 +40,9 @@ def cohort(rng):
         "age": (rng.normal(50, 8, len(ids)) + 6 * groups).round(1),
         "months": rng.exponential(60 / (1 + groups)).round(1),
         "died": (rng.random(len(ids)) < 0.7).astype(int),
-        "kind": np.array(["<s>basal</s>", "luminal A", "luminal B", "normal-like"])[groups],
+        "kind": np.array(["<s>basal</s>", "luminal A, well differentiated", "luminal B", "normal-like"])[
+            groups
+        ],
     }
     extras = {"batch": "site", "survival": ("months", "died"), "names": "kind"}
     labels = pd.Series([f"<b>{group}</b>" for group in groups], ids)

@@ -9,9 +9,10 @@ import pytest
 
 from viewfuse.report.plot import CLUSTER_COLOURS, OTHER_COLOURS
 
-# Neighbouring tick labels that touch. Slanted ones are as far apart as their anchors, times the sine.
+# Tick labels that are hidden or touch. Turned ones are as far apart as their anchors, times the sine.
 COLLISIONS = """() => [...document.querySelectorAll("g.xtick, g.ytick")].flatMap((tick) => {
     const [a, b] = [tick, tick.nextElementSibling].map((each) => each?.querySelector("text"));
+    if (getComputedStyle(a).display === "none") return [["hidden", a.textContent]];
     if (!b || !a.checkVisibility() || tick.classList[0] !== b.parentNode.classList[0]) return [];
     const [p, q] = [a.getBoundingClientRect(), b.getBoundingClientRect()];
     const sine = Math.abs(a.getCTM().b);

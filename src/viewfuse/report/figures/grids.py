@@ -19,6 +19,9 @@ from viewfuse.report.plot import (
     titled,
 )
 
+# Plotly would hide a slanted name that passed the figure's edge.
+_ABOVE = {"side": "top", "autotickangles": [0, -90]}
+
 
 def markers(content: Content, part: range) -> Plot | None:
     """Show each marker's effect in every cluster."""
@@ -63,9 +66,9 @@ def grid(
     }
     layout = {
         "height": max(
-            50 + _slanted_height(titles) + (26 if len(names) <= 12 else 17) * len(names), 200 if bar else 0
+            50 + _turned_height(titles) + (26 if len(names) <= 12 else 17) * len(names), 200 if bar else 0
         ),
-        "xaxis": titled("cluster", **ticks(titles, limit=20), side="top", range=[-0.5, len(part) - 0.5]),
+        "xaxis": titled("cluster", **ticks(titles, limit=20), **_ABOVE, range=[-0.5, len(part) - 0.5]),
         "yaxis": titled(table.index.name, **rows_axis(names)),
     }
     beside = label_width(names) + (100 if bar else 40)
@@ -75,11 +78,11 @@ def grid(
         [cells],
         layout,
         pd.DataFrame(texts, table.index, [f"cluster {title}" for title in titles]),
-        (beside + max(column, 16) * len(part), beside + 90 * len(part)),
+        (beside + max(column, 16) * len(part), beside + max(90, label_width(titles, 20) + 8) * len(part)),
         {"x": [("cluster", cluster) for cluster in part]},
     )
 
 
-def _slanted_height(titles: Sequence[str]) -> float:
+def _turned_height(titles: Sequence[str]) -> float:
     """Return the room for the clusters' names, which plotly turns where they would collide."""
     return label_width(titles, 20) - 16

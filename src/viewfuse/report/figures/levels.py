@@ -44,6 +44,7 @@ def splits(content: Content) -> Plot:
         )
     layout = {
         "height": 70 + 46 * len(names),
+        "margin": {"r": 24},
         "barmode": "overlay",
         "showlegend": False,
         "uniformtext": {"mode": "hide", "minsize": 12},
