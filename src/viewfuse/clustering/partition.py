@@ -12,9 +12,9 @@ from viewfuse.graph.links import normalised
 from viewfuse.prepare.columns import unit_rows
 from viewfuse.threads import one_thread
 
-SMOOTHING = 2  # steps over the graph
+SMOOTHING = 7  # steps over the graph
 POLISH = 3  # rounds of k-means at the end
-CELLS = 2
+CELLS, MORE = 2, 15
 
 
 def smoothed(embedding: np.ndarray, graph: sparse.csr_array) -> np.ndarray:
@@ -39,7 +39,7 @@ def partition(points: np.ndarray, graph: sparse.csr_array, k: int, rng: np.rando
 
     The rows must be in random order.
     """
-    parts = pieces(points, graph, int(CELLS * k) + 10, rng)
+    parts = pieces(points, graph, min(CELLS * k + MORE, max(2 * k, len(points) // 3)), rng)
     return polished(Tree.of(parts, points, graph).cut(k)[parts], points, graph)
 
 

@@ -9,9 +9,7 @@ from scipy import sparse
 from viewfuse.graph import between
 from viewfuse.graph.kmeans import means, renumbered
 
-WARD = 1.0
-SIZE = 1.0
-
+SIZE = 1.5
 
 @dataclass(frozen=True)
 class Tree:
@@ -47,7 +45,7 @@ class Tree:
             squares = np.square(centres).sum(axis=1)
             apart = np.maximum(squares[rows, None] + squares - 2 * centres[rows] @ centres.T, 1e-9)
             density = (links[rows] + 1e-9) / (volumes[rows, None] * volumes)
-            found = np.log(density * (1 / sizes[rows, None] + 1 / sizes) ** SIZE / apart**WARD)
+            found = np.log(density * (1 / sizes[rows, None] + 1 / sizes) ** SIZE / apart)
             return found + gone - 1000 * (owners[rows, None] != owners)
 
         table, cuts = bonds(slice(None)), np.tile(np.arange(n_pieces), (n_pieces, 1))

@@ -13,9 +13,11 @@ from viewfuse.prepare import Preparation, Prepared
 from viewfuse.prepare import columns as ops
 
 SAMPLE_SIZE = 2000
-CHANCE = 1e-4  # the p-value under which a dependence is believed
+CHANCE = 1e-3  # the p-value under which a dependence is believed
+LEAST, HALF = 0.25, 5
+BEYOND_CHANCE = 5  # standard deviations of a statistic over shuffles
 FEWEST_SHARED = 15  # samples from which views can be compared
-CLEANER = 4  # how much more easily the graph must part with a view that agrees with no other
+CLEANER = 3  # how much more easily the graph must part with a view that agrees with no other
 _JUDGED_ALONE = 500  # samples
 
 
@@ -52,8 +54,8 @@ def weigh(
         own[name] = dependence(
             prepared.preparations[name], raw.matrices[name][rows[: len(has)][has][:_JUDGED_ALONE]]
         )
-    structured = sorted((name for name in loners if own[name] > 4), key=lambda name: -own[name])
-    core = [] if any(weights.values()) else structured[:1] or loners
+    structured = sorted((name for name in loners if own[name] > BEYOND_CHANCE), key=lambda name: -own[name])
+    core = [] if any(weights.values()) else [name for name in structured if own[name] > own[structured[0]] / 4] or loners
     weights |= dict.fromkeys(core, 1.0)
     for name in structured:
         if name not in core and _is_needed(name, prepared[:_JUDGED_ALONE], weights, k):
@@ -68,6 +70,8 @@ def weigh(
         )
         outcome = "It was used" if weights[name] else "It was left out; view_weights can bring it back"
         notices.append(f"View {quote(name)} {finding}. {outcome}.")
+    for name, step in prepared.preparations.items():
+        weights[name] *= (step.strength + LEAST) / (step.strength + HALF)
     return {name: weight / sum(weights.values()) for name, weight in weights.items()}, notices
 
 
@@ -76,7 +80,10 @@ def agreement(prepared: Prepared) -> np.ndarray:
 
     The statistic is the sum of squared covariances without each sample's own part, as in distance covariance.
     """
-    views = [x / np.maximum(np.sqrt(ops.squared_lengths(x)) / 2, 1)[:, None] for x in prepared.standard]
+    views = []
+    for view in prepared.standard:  # far rows are pulled in, and a row's length shows what covariances miss
+        lengths = np.sqrt(ops.squared_lengths(view))[:, None]
+        views.append(np.hstack([view, lengths]) / np.maximum(lengths / 2, 1))
     joined, found = np.hstack(views), np.full(len(views), np.nan)
     ends = np.cumsum([0, *(view.shape[1] for view in views)])
     moments: dict[bytes, tuple[np.ndarray, np.ndarray]] = {}
@@ -84,7 +91,10 @@ def agreement(prepared: Prepared) -> np.ndarray:
         if np.count_nonzero(has & (prepared.present.sum(axis=1) > 1)) < FEWEST_SHARED:
             continue
         if (key := has.tobytes()) not in moments:
-            centred = joined[has] - joined[has].mean(axis=0)
+            centred = joined[has]
+            for start, end, known in zip(ends, ends[1:], prepared.present[has].T, strict=False):
+                part = centred[:, start:end]
+                part -= part.sum(axis=0) / max(1, known.sum()) * known[:, None]
             moments[key] = (centred.T @ centred).astype(float), np.square(centred)
         products, squares = moments[key]
         own = np.zeros(len(products), bool)
@@ -117,8 +127,10 @@ def dependence(step: Preparation, matrix: Matrix) -> float:
 
 def _is_needed(name: str, prepared: Prepared, weights: Mapping[str, float], k: int | None) -> bool:
     """Return whether the samples part into ``k`` groups, or into any if it is None, only with this view."""
-    costs = []
-    for used in (weights, {**weights, name: 1.0}):
+
+    def cost(used: Mapping[str, float]) -> float:
         views = prepared.weighted(used)
-        costs.append(cut_costs(completed(views[views.usable()]), max(1, (k or 2) - 1))[-1])
-    return bool(costs[0] > CLEANER * costs[1])
+        return cut_costs(completed(views[views.usable()]), max(1, (k or 2) - 1))[-1]
+
+    limit = CLEANER * cost({**weights, name: 1.0})
+    return all(cost(used) > limit for used in (weights, *({one: 1.0} for one in weights if weights[one])))

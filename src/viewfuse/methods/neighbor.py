@@ -23,7 +23,7 @@ THRESHOLD = 0.3  # a hidden unit answers to rows that reach this far toward its 
 RIDGE = 1e-3  # added to the variances of a view's features, whose hidden and linear parts each sum to 1
 SHARPNESS = 2  # the power of its eigenvalue by which an axis is scaled
 ANCHOR_SIZE = 3  # neighbours in each anchor, so that no sample reaches the model file
-MOST_COPIES = 5  # of one row, which would otherwise be each other's only neighbours
+MOST_COPIES = 10  # of one row, which would otherwise be each other's only neighbours
 UNITS = 4
 
 _SOLVED = "it is solved directly, with no training. Leave the setting out."
@@ -138,7 +138,7 @@ class _Layer:
         self.mean = features.sum(axis=0) / count
         features -= self.mean
         features[~has] = 0
-        covariance = (features.T @ features / count).astype(float)
+        covariance = (features.T @ features / len(has)).astype(float)
         ridge = np.full(len(covariance), RIDGE * (covariance.diagonal()[view.shape[1] :].sum() or 1))
         ridge[: view.shape[1]] = RIDGE
         root = linalg.cholesky(covariance + np.diag(ridge), check_finite=False)

@@ -1,10 +1,14 @@
 """Principal axes of a dense or sparse matrix, without centring it in memory."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import linalg
 
 from viewfuse.data import Matrix
+from viewfuse.prepare.columns import solidity
 
+EVENNESS = 0.25  # the power to which each axis's signal is raised
 _EXACT_UP_TO = 300  # columns
 _EXTRA_AXES = 14
 _ROUNDS = 3
@@ -13,7 +17,7 @@ _ROUNDS = 3
 def principal_axes(matrix: Matrix, centre: np.ndarray, n_axes: int) -> tuple[np.ndarray, np.ndarray]:
     """Return up to ``n_axes`` unit axes of ``matrix - centre``, as columns, and the variance along each.
 
-    Wide matrices take a few rounds of subspace iteration from a fixed start. Axes without variance are
+    Wide matrices take a few rounds of subspace iteration from a start that does not depend on the rows. Axes without variance are
     left out, and each axis's largest entry is positive.
     """
     n_rows, n_columns = matrix.shape
@@ -22,7 +26,8 @@ def principal_axes(matrix: Matrix, centre: np.ndarray, n_axes: int) -> tuple[np.
         covariance = matrix.T @ matrix / n_rows - np.outer(centre, centre)
     else:
         width = min(n_axes + _EXTRA_AXES, n_columns, n_rows)
-        scores = np.random.default_rng(0).standard_normal((n_rows, width), dtype=np.float32)
+        basis = np.random.default_rng(0).standard_normal((n_columns, width), dtype=np.float32)
+        scores = matrix @ basis - centre @ basis
         for _ in range(_ROUNDS):
             basis = _orthonormal(matrix.T @ scores - np.outer(centre, scores.sum(0)))
             scores = matrix @ basis - centre @ basis
@@ -42,26 +47,38 @@ def _orthonormal(columns: np.ndarray) -> np.ndarray:
     return (exact @ (rotation[:, keep] / np.sqrt(squares[keep]))).astype(np.float32)
 
 
-NOISE_SHARE = 1
-POWER = 0.25
-EDGE = 1.0
+class Spectrum(NamedTuple):
+    """The variance along each principal axis, parted into signal and noise.
 
-
-def axis_variances(variances: np.ndarray, n_rows: int, n_columns: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return how much each principal axis should count, and how much of its variance is signal.
-
-    Noise is what white noise could give, if the last axis is nothing else. The signal above that is evened
-    out among the axes, so that the one or two strongest do not hide the rest.
+    Attributes
+    ----------
+    signal : ndarray
+        What lies above `noise`.
+    noise : float
+        The most that white noise would give an axis.
+    wanted : ndarray
+        How much each axis should count.
     """
-    rank, longer = sorted((max(1, n_rows - 1), n_columns))
+
+    signal: np.ndarray
+    noise: float
+    wanted: np.ndarray
+
+
+def spectrum(variances: np.ndarray, scores: np.ndarray, shape: tuple[int, int], most_noise: float) -> Spectrum:
+    """Take the last axes for noise, of a variance up to ``most_noise``, and even out the signal above it.
+
+    Otherwise the one or two strongest axes hide the rest. A gap between groups along an axis is not evened out.
+    """
+    rank, longer = sorted((max(1, shape[0] - 1), shape[1]))
     # The variances of white noise follow the Marchenko–Pastur law.
     root = np.sqrt(rank / longer)
     grid = np.linspace((1 + root) ** 2, (1 - root) ** 2, 202)[1:-1]
     mass = np.cumsum(np.sqrt(((1 + root) ** 2 - grid) * (grid - (1 - root) ** 2)) / grid)
     last = len(variances) - 1 - len(variances) // 10
-    noise = EDGE * variances[last] * grid[0] / np.interp((last + 0.5) / rank, mass / mass[-1], grid)
+    level = variances[last] / np.interp((last + 0.5) / rank, mass / mass[-1], grid)
+    noise = float(grid[0] * min(level, most_noise * longer / shape[0]))
     signal = np.maximum(variances - noise, 0)
-    if len(variances) < 10:
-        return variances, signal
-    even = signal**POWER
-    return even * (signal.sum() / (even.sum() or 1)) + NOISE_SHARE * np.minimum(variances, noise), signal
+    solid = solidity(np.sort(scores.T), len(scores), np.sqrt(variances)) ** 2
+    even = (signal * solid) ** EVENNESS / solid
+    return Spectrum(signal, noise, even * (signal.sum() / (even.sum() or 1)) + np.minimum(variances, noise))

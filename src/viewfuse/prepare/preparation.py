@@ -9,7 +9,7 @@ from viewfuse.data import Matrix
 from viewfuse.data.limits import require_memory
 from viewfuse.prepare import columns as ops
 from viewfuse.prepare import recipes
-from viewfuse.prepare.pca import axis_variances, principal_axes
+from viewfuse.prepare.pca import principal_axes, spectrum
 
 SAMPLE_ROWS = 1000  # that the recipe is chosen from
 FILL_ROUNDS = 12  # of filling gaps from the other columns
@@ -56,6 +56,8 @@ class Preparation:
         ``row @ loadings @ loadings.T`` is what the other columns say of each cell.
     variances : ndarray or None
         The sum of squares of the training rows along each axis, before it was scaled.
+    strength : float
+        The signal along all axes together, in units of one axis's noise.
     zeros_are_missing : bool
         Whether a row of zeros stands for a sample that was not measured.
     shift, scale : ndarray, float
@@ -76,6 +78,7 @@ class Preparation:
     limit: float = 1e30
     loadings: np.ndarray | None = None
     variances: np.ndarray | None = None
+    strength: float = 1e30
     zeros_are_missing: bool = False
     shift: np.ndarray | None = None
     scale: float = 1.0
@@ -217,15 +220,18 @@ class Preparation:
             axes, variances = principal_axes(calm, self._offset, n_components)
             if not len(variances):  # the recipe has left no difference between the rows
                 return replace(self, axes=np.zeros((len(self.columns), 1), np.float32)), standard
-            wanted, signal = axis_variances(variances, *calm.shape)
+            most_noise = 1 if self.standardised else np.inf
+            signal, noise, wanted = spectrum(variances, calm[picked] @ axes, calm.shape, most_noise)
             if not self.sparse:
                 standard = standard - shift
                 loadings = (axes * np.sqrt(signal / variances)).astype(np.float32)
                 self = replace(self, centre=self.centre + shift / self.weights, loadings=loadings)
-        directions = wanted.sum() ** 2 / np.square(wanted).sum()
+        strong = wanted * (signal > 0)
+        directions = strong.sum() ** 2 / (np.square(strong).sum() or 1)
         return replace(
             self,
             axes=(axes * np.sqrt(wanted / wanted.sum() / variances)).astype(np.float32),
+            strength=float(signal.sum() / noise),
             variances=variances * calm.shape[0],
             angles=1.0
             if self.recipe == "tfidf"
@@ -261,7 +267,7 @@ def _without_outliers(centred: Matrix, picked: np.ndarray) -> tuple[Matrix, np.n
     """Pull far rows in, so that they take no principal axes. Return the rows, centred anew, and the shift."""
     if not isinstance(centred, np.ndarray):
         return centred, np.zeros(centred.shape[1], np.float32)
-    middle = np.median(centred[picked[:101]], axis=0)
+    middle = np.median(centred[picked[: max(101, 2**18 // centred.shape[1])]], axis=0)
     distances = _distances(centred, middle)
     far = OUTLIER * np.quantile(distances, 0.95)
     if 0 < far < distances.max():

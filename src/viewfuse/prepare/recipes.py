@@ -24,6 +24,7 @@ SIGNED = 0.01  # a smaller share of negative values is taken for stray ones
 SKEWED = 0.3  # Kelly's skewness from which values are compared by ratio
 MIXED_UNITS = 5  # the ratio between columns' spreads, at the quartiles, that one unit does not explain
 LARGEST_COLUMN = 8  # in one unit, the most that a column's spread counts, in median spreads
+UNIQ = 0.01
 FEW_LEVELS = 10  # up to this many different values are codes, not measurements
 MANY_VALUES = 7  # a row of zeros is implausible where nearly all others have this many values
 
@@ -79,12 +80,12 @@ def column_scales(sample: np.ndarray, *, always: bool) -> tuple[np.ndarray, bool
 
     Columns in one unit keep their sizes, because there the large ones tend to hold the signal.
     """
-    spreads = _spreads(sample)
-    low, middle, high = np.quantile(spreads, [0.25, 0.5, 0.75])
+    spreads, solid = _spreads(sample)
+    low, middle, high = np.quantile(spreads * solid, [0.25, 0.5, 0.75])
     is_mixed = len(spreads) <= NARROW or high > MIXED_UNITS * low
     if always or (is_mixed and not _are_components(spreads)):
-        return spreads, True
-    return np.maximum(middle, spreads / LARGEST_COLUMN), False
+        return spreads * np.minimum(solid, _uniqueness(sample) if UNIQ and len(spreads) <= NARROW else 1), True
+    return np.maximum(middle, spreads * solid / LARGEST_COLUMN), False
 
 
 def zeros_are_missing(sample: Matrix) -> bool:
@@ -118,7 +119,7 @@ def _skewness(deciles: np.ndarray) -> np.ndarray:
     return (low + high - 2 * middle) / np.where(high > low, high - low, 1)
 
 
-def _spreads(sample: np.ndarray) -> np.ndarray:
+def _spreads(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return each column's standard deviation, with its most extreme values pulled in.
 
     It is taken per value that is there, so that a column of mostly zeros or gaps is not scaled up.
@@ -132,7 +133,15 @@ def _spreads(sample: np.ndarray) -> np.ndarray:
     spreads = np.sqrt(
         np.nansum(np.square(ranked), axis=1) / np.maximum(np.count_nonzero(np.abs(sample) > 0, axis=0), 1)
     )
-    return np.where(spreads > 0, spreads, spreads.max() or 1.0)
+    spreads = np.where(spreads > 0, spreads, spreads.max() or 1.0)
+    return spreads, ops.solidity(ranked, counts, spreads)
+
+
+def _uniqueness(sample: np.ndarray) -> np.ndarray:
+    """Return the part of each column's spread that the other columns do not explain."""
+    columns = ops.unit_rows(np.nan_to_num(sample - ops.means(sample)).T)
+    ridge = UNIQ + len(columns) / len(sample) / 4
+    return np.diag(np.linalg.inv(columns @ columns.T + ridge * np.eye(len(columns)))) ** -0.5
 
 
 def _are_components(spreads: np.ndarray) -> bool:
