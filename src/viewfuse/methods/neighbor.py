@@ -109,13 +109,12 @@ class NeighborFusion(MultiViewClusterer):
             _Layer(x, has, data.neighbors, width)
             for x, has in zip(views.standard, views.present.T, strict=True)
         ]
-        roots = np.sqrt(views.weights / views.weights.sum()).astype(np.float32)
-        white = np.hstack([layer.white * root for layer, root in zip(layers, roots, strict=True)])
+        white = np.hstack([layer.white * root for layer, root in zip(layers, views.roots, strict=True)])
         axes = _smoothest(white, normalised(data.graph) @ white, max(self.code_width, k + 8))
 
         state = {"unit_codes": np.zeros(1, np.uint8)}
         parts = np.split(axes, np.cumsum([layer.white.shape[1] for layer in layers])[:-1])
-        for v, (layer, part, root) in enumerate(zip(layers, parts, roots, strict=True)):
+        for v, (layer, part, root) in enumerate(zip(layers, parts, views.roots, strict=True)):
             state |= {f"{v}/{name}": array for name, array in layer.ending_in(part / root).items()}
         return state
 

@@ -7,16 +7,14 @@ import numpy as np
 
 from viewfuse.clustering.draw import stratified
 from viewfuse.graph import nearest
-from viewfuse.graph.kmeans import costs, means, membership, subdivide
+from viewfuse.graph.kmeans import costs, means, subdivide
 from viewfuse.prepare import Prepared
 from viewfuse.prepare.columns import squared_lengths
 
 FALSE_ALARMS = 0.03  # the share of ordinary new samples that are flagged
 LANDMARKS, SAMPLE_SIZE = 200, 3000
-MEMBERS = 4  # the fewest samples that a landmark is the mean of, unless its cluster is smaller
+MEMBERS = 4  # the fewest samples that a saved point is the mean of, unless its cluster is smaller
 ALIKE = 5  # flagged samples that make a group
-REACH = 0.5
-LOO = 1
 
 
 @dataclass(frozen=True)
@@ -42,56 +40,45 @@ class Landmarks:
 
     @classmethod
     def fit(cls, views: Prepared, labels: np.ndarray, k: int) -> Self:
-        """Summarise training samples.
-
-        Training samples lie too close to axes and means that were fitted to them. So the limits are set by
-        leaving one out: each sample is scored with its own part in both taken away.
-        """
+        """Summarise training samples. For the limits, each is left out of its own landmark."""
         rows = stratified(labels, SAMPLE_SIZE, 5 * MEMBERS)
         views, labels = views[rows], labels[rows]
         parts = subdivide(views.joined, labels, LANDMARKS, MEMBERS)
-        members = membership(parts)
-        owners = np.zeros(members.shape[0], int)
+        owners = np.zeros(parts.max() + 1, int)
         owners[parts] = labels
-        counts = members @ views.present.astype(np.float32)
-        seen, unseen = coordinates(views), coordinates(_as_unseen(views))
         points, tables = [], []
-        for old, new, has, count in zip(seen, unseen, views.present.T, counts.T, strict=True):
-            # A landmark none of whose samples has this view takes its cluster's mean.
-            fallback = means(old[has], labels[has], k)[owners]
-            centres = np.where(count[:, None] > 0, members @ old / np.maximum(count, 1)[:, None], fallback)
-            table = _distances(new, centres, has)
-            others = (count[parts] - 1)[:, None]
-            without = centres[parts] + (centres[parts] - old) / np.maximum(others, 1)
-            table[np.arange(len(parts)), parts] = squared_lengths(new - without) * has
+        for view, has, weights in zip(coordinates(views), views.present.T, _weights(views), strict=True):
+            counts = np.bincount(parts[has], minlength=len(owners))
+            centres = means(view[has], parts[has], len(owners))
+            if not counts.all():  # a landmark none of whose samples has this view takes its cluster's mean
+                centres[counts == 0] = means(view[has], labels[has], k)[owners[counts == 0]]
+            table = _distances(view * weights, centres * weights, has)
+            table[np.arange(len(parts)), parts] *= np.square(counts / np.maximum(counts - 1, 1))[parts]
             points.append(centres)
             tables.append(table)
-        overlap = np.ones((len(tables), k, k), np.float32)
+        overlap, alone = np.empty((len(tables), k, k), np.float32), []
         for found, table, has in zip(overlap, tables, views.present.T, strict=True):
-            mistaken = np.bincount(labels[has] * k + owners[table[has].argmin(axis=1)], minlength=k * k)
-            mistaken = mistaken.reshape(k, k).T
-            np.minimum(mistaken / np.maximum(mistaken.diagonal(), 1e-9)[:, None], 0.99, out=found)
+            closest = table.argmin(axis=1)
+            taken = np.bincount((owners[closest] * k + labels)[has], minlength=k * k).reshape(k, k)
+            np.minimum(taken / np.maximum(taken.diagonal(), 1e-9)[:, None], 0.99, out=found)
             np.fill_diagonal(found, 1)
-        complete = views.present.all(axis=1)
-        alone = [_limit(table[has].min(axis=1)) for table, has in zip(tables, views.present.T, strict=True)]
-        together = _combined(tables, views).min(axis=1)
-        limit = _limit(together[complete if complete.mean() > 0.25 else slice(None)])
+            alone.append(_limit(table[np.arange(len(table)), closest][has]))
+        complete, together = views.usable(needs_all=True), _combined(tables, views).min(axis=1)
+        limit = _limit(together[complete] if complete.any() else together)
         return cls(np.hstack(points), limit, np.array(alone), overlap)
 
     def reference(self, views: Prepared) -> np.ndarray:
         """Return the landmarks laid out as ``views.joined``."""
-        roots = np.sqrt(views.weights / views.weights.sum()).astype(np.float32)
-        return np.hstack([part[:, :-1] * root for part, root in zip(self._split(views), roots, strict=True)])
+        return np.hstack([x[:, :-1] * root for x, root in zip(self._split(views), views.roots, strict=True)])
 
     def novelty(self, views: Prepared) -> tuple[np.ndarray, np.ndarray]:
         """Return each sample's squared distance to the nearest landmark over the limit, and by view alone."""
-        parts = zip(coordinates(views), self._split(views), views.present.T, strict=True)
-        tables = [_distances(*part) for part in parts]
-        shares = views.present * views.weights
-        partial = shares @ self.view_limits / np.maximum(shares.sum(axis=1), 1e-12)
-        limits = np.where(views.present.all(axis=1), self.limit, np.maximum(partial, 1e-12))
-        alone = np.column_stack([table.min(axis=1) for table in tables])
-        return _combined(tables, views).min(axis=1) / limits, alone / self.view_limits
+        parts = zip(coordinates(views), self._split(views), views.present.T, _weights(views), strict=True)
+        tables = [_distances(view * weights, centres * weights, has) for view, centres, has, weights in parts]
+        alone = np.column_stack([table.min(axis=1) for table in tables]) / self.view_limits
+        partial = np.maximum(_shares(views) @ self.view_limits, 1e-12)
+        limits = np.where(views.usable(needs_all=True), self.limit, partial)
+        return _combined(tables, views).min(axis=1) / limits, alone
 
     def blurred(self, chances: np.ndarray, present: np.ndarray) -> np.ndarray:
         """Where a sample lacks views, share each chance among the clusters that the rest confuse."""
@@ -126,21 +113,16 @@ def distance_column(distances: np.ndarray, limit: float) -> np.ndarray:
 
     It shows what the principal axes and rows of unit length hide, such as another scale.
     """
-    return (REACH * np.log1p(distances / (limit / 300))).astype(np.float32)
+    return (1.5 * np.log1p(distances / (limit / 300))).astype(np.float32)
 
 
-def _as_unseen(views: Prepared) -> Prepared:
-    """Return training rows as they would be prepared had they not helped to fit the axes, to first order."""
-    arrays = []
-    for array, distances, step in zip(
-        views.arrays, views.distances.T, views.preparations.values(), strict=True
-    ):
-        if step.variances is not None and LOO:
-            kept = array * np.clip(1 - np.square(distances)[:, None] / step.variances, 0, 1, dtype=np.float32)
-            ratio = (squared_lengths(array) + 1e-12) / (squared_lengths(kept) + 1e-12)
-            array = kept * ratio[:, None] ** (step.angles / 2)
-        arrays.append(array)
-    return Prepared(views.preparations, arrays, views.present, views.distances, views.weights)
+def _weights(views: Prepared) -> list[np.ndarray]:
+    """Weigh down the axes that were fitted to chance, along which new rows spread unlike the training rows."""
+    found = [np.ones(x.shape[1] + 1, np.float32) for x in views.arrays]
+    for weights, step in zip(found, views.preparations.values(), strict=True):
+        if step.carried is not None:
+            weights[:-1] = np.minimum(step.carried, 1 / step.carried) ** 2
+    return found
 
 
 def _distances(points: np.ndarray, centres: np.ndarray, has: np.ndarray) -> np.ndarray:
@@ -150,18 +132,24 @@ def _distances(points: np.ndarray, centres: np.ndarray, has: np.ndarray) -> np.n
     return table
 
 
-def _combined(tables: list[np.ndarray], views: Prepared) -> np.ndarray:
+def _shares(views: Prepared) -> np.ndarray:
     shares = views.present * views.weights
-    shares = (shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-12)).astype(np.float32)
-    total = np.zeros_like(tables[0])
-    for table, share in zip(tables, shares.T, strict=True):
-        total += table * share[:, None]
-    return total
+    return (shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-12)).astype(np.float32)
+
+
+def _combined(tables: list[np.ndarray], views: Prepared) -> np.ndarray:
+    """Return the weighted mean of the views' tables, which are used up."""
+    for table, share in zip(tables, _shares(views).T, strict=True):
+        table *= share[:, None]
+    for table in tables[1:]:
+        tables[0] += table
+    return tables[0]
 
 
 def _limit(distances: np.ndarray) -> float:
-    """Return the value that a further one exceeds with a chance of `FALSE_ALARMS`."""
+    """Return the value that a further one exceeds with a chance of `FALSE_ALARMS`, or less among very few."""
     if not len(distances):
         return 1e30
-    rank = min(int(np.ceil((len(distances) + 1) * (1 - FALSE_ALARMS))), len(distances))
-    return max(float(np.partition(distances, rank - 1)[rank - 1]), 1e-4)
+    rank = int(np.ceil((len(distances) + 1) * (1 - FALSE_ALARMS)))
+    found = 2 * distances.max() if rank > len(distances) else np.partition(distances, rank - 1)[rank - 1]
+    return max(float(found), 1e-4)

@@ -58,11 +58,14 @@ class Spectrum(NamedTuple):
         The most that white noise would give an axis.
     wanted : ndarray
         How much each axis should count.
+    carried : ndarray
+        The spread of new rows along each axis, against that of the rows that it was fitted to.
     """
 
     signal: np.ndarray
     noise: float
     wanted: np.ndarray
+    carried: np.ndarray
 
 
 def spectrum(variances: np.ndarray, scores: np.ndarray, shape: tuple[int, int], most_noise: float) -> Spectrum:
@@ -81,4 +84,9 @@ def spectrum(variances: np.ndarray, scores: np.ndarray, shape: tuple[int, int], 
     signal = np.maximum(variances - noise, 0)
     solid = solidity(np.sort(scores.T), len(scores), np.sqrt(variances)) ** 2
     even = (signal * solid) ** EVENNESS / solid
-    return Spectrum(signal, noise, even * (signal.sum() / (even.sum() or 1)) + np.minimum(variances, noise))
+    wanted = even * (signal.sum() / (even.sum() or 1)) + np.minimum(variances, noise)
+    # The spiked covariance model (Lee, Zou and Wright 2010), in units of a column's noise.
+    ratio, seen = shape[1] / shape[0], variances / (noise / grid[0] * shape[0] / longer)
+    middle = (seen + 1 - ratio) / 2
+    spike = np.where(signal > 0, middle + np.sqrt(np.maximum(middle**2 - seen, 0)), 1)
+    return Spectrum(signal, noise, wanted, np.maximum((spike - 1) / (spike + ratio - 1), seen**-0.5))

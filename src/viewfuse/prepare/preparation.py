@@ -54,8 +54,8 @@ class Preparation:
         Rows that lie further out are pulled in to this distance, so that gross outliers stay finite.
     loadings : ndarray or None
         ``row @ loadings @ loadings.T`` is what the other columns say of each cell.
-    variances : ndarray or None
-        The sum of squares of the training rows along each axis, before it was scaled.
+    carried : ndarray or None
+        See `pca.Spectrum`.
     strength : float
         The signal along all axes together, in units of one axis's noise.
     zeros_are_missing : bool
@@ -77,7 +77,7 @@ class Preparation:
     angles: float = 0.0
     limit: float = 1e30
     loadings: np.ndarray | None = None
-    variances: np.ndarray | None = None
+    carried: np.ndarray | None = None
     strength: float = 1e30
     zeros_are_missing: bool = False
     shift: np.ndarray | None = None
@@ -221,7 +221,7 @@ class Preparation:
             if not len(variances):  # the recipe has left no difference between the rows
                 return replace(self, axes=np.zeros((len(self.columns), 1), np.float32)), standard
             most_noise = 1 if self.standardised else np.inf
-            signal, noise, wanted = spectrum(variances, calm[picked] @ axes, calm.shape, most_noise)
+            signal, noise, wanted, carried = spectrum(variances, calm[picked] @ axes, calm.shape, most_noise)
             if not self.sparse:
                 standard = standard - shift
                 loadings = (axes * np.sqrt(signal / variances)).astype(np.float32)
@@ -232,7 +232,7 @@ class Preparation:
             self,
             axes=(axes * np.sqrt(wanted / wanted.sum() / variances)).astype(np.float32),
             strength=float(signal.sum() / noise),
-            variances=variances * calm.shape[0],
+            carried=carried.astype(np.float32),
             angles=1.0
             if self.recipe == "tfidf"
             else float(np.interp(directions, (FEW_DIRECTIONS, MANY_DIRECTIONS), (0, 1))),

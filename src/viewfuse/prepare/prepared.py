@@ -109,7 +109,7 @@ class Prepared:
     @cached_property
     def joined(self) -> np.ndarray:
         """The standard views side by side, each as long as its weight calls for."""
-        return np.hstack([x * root for x, root in zip(self.standard, self._roots, strict=True)])
+        return np.hstack([x * root for x, root in zip(self.standard, self.roots, strict=True)])
 
     def split(self, joined: np.ndarray) -> list[np.ndarray]:
         """Return each view's columns of a matrix that is laid out like `joined`."""
@@ -117,12 +117,13 @@ class Prepared:
 
     def moved(self, offsets: np.ndarray) -> Self:
         """Return the views whose `joined` rows lie further on by ``offsets``."""
-        parts = zip(self.split(offsets), self.present.T, self.preparations.values(), self._roots, strict=True)
+        parts = zip(self.split(offsets), self.present.T, self.preparations.values(), self.roots, strict=True)
         steps = (part * (has[:, None] / (root * np.float32(step.scale))) for part, has, step, root in parts)
         return replace(self, arrays=[array + step for array, step in zip(self.arrays, steps, strict=True)])
 
     @property
-    def _roots(self) -> np.ndarray:
+    def roots(self) -> np.ndarray:
+        """The factor of each view in `joined`."""
         return np.sqrt(self.weights / self.weights.sum()).astype(np.float32)
 
 
