@@ -10,22 +10,24 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy import linalg, special
+from scipy import fft, linalg, special
 from scipy.sparse.csgraph import minimum_spanning_tree
 
 from viewfuse.data import Views
 from viewfuse.graph import adjacency, nearest
 from viewfuse.graph.kmeans import kmeans, means
 from viewfuse.graph.links import completed, normalised
-from viewfuse.prepare import Preparation, Prepared
+from viewfuse.prepare import Preparation, Prepared, prepare
 from viewfuse.prepare import columns as ops
 from viewfuse.prepare.recipes import FEW_LEVELS
 
-SAMPLE_SIZE = 800
+SAMPLE_SIZE = 700
 MOST_COLUMNS = 600  # of a view, those that vary most
-CLEAR, WEAK = 2.0, 1.45  # separations
+SIGMAS = 3
+SEPARATION = 1.45  # under this, a difference from the null is too small to matter
 SPLIT = 3.0  # standard deviations of the null
 DIP = 0.5  # the density between two groups, against the lower of their peaks
+VALLEY = 3
 TOO_FEW = 50  # samples, among which only very distinct groups show
 
 
@@ -55,10 +57,10 @@ class Verdict:
     @property
     def word(self) -> Literal["clear", "weak", "none"]:
         """The verdict."""
-        parts_easily = self.separation >= max(WEAK, self.chance**1.3)
+        parts_easily = self.separation >= SEPARATION * self.chance
         if not (parts_easily or self.split >= SPLIT):
             return "none"
-        return "clear" if self.dip < DIP and parts_easily else "weak"
+        return "clear" if self.dip < DIP and (parts_easily or self.split >= 2 * SPLIT) else "weak"
 
     @property
     def explanation(self) -> str:
@@ -89,20 +91,20 @@ def judge(
         name: (step.recipe, None if step.axes is None else step.width) for name, step in preparations.items()
     }
 
-    def joined(matrices: Mapping[str, np.ndarray]) -> np.ndarray:
-        return completed(Prepared.fit(Views(matrices), settings).weighted(weights))
-
+    fitted = Prepared.fit(Views(tables), settings)
     copulas = {name: _Copula(table) for name, table in tables.items()}
-    real, draws = joined(tables), []
-    for _ in range(int(np.clip(4000 // len(views), 5, 24))):
-        turn = rng.standard_normal((len(views), len(views)), dtype=np.float32)
-        draws.append(joined({name: copula.draw(turn) for name, copula in copulas.items()}))
+    real, draws = completed(fitted.weighted(weights)), []
+    for _ in range(int(np.clip(3000 // len(views), 6, 12))):
+        turn = rng.choice(np.float32([-1, 1]), (2, len(views))), rng.permutation(len(views))
+        null = Views({name: copula.draw(*turn) for name, copula in copulas.items()})
+        draws.append(completed(prepare(null, fitted.preparations).weighted(weights)))
     cuts, *null_cuts = (np.log(cut_costs(points)) for points in (real, *draws))
     split, *null_splits = (_best_split(points) for points in (real, *draws))
-    usual = np.mean(null_cuts, axis=0)
+    gains, chances = np.mean(null_cuts, axis=0) - cuts, SIGMAS * np.std(null_cuts, axis=0, ddof=1)
+    best = np.argmax(gains - chances)
     return Verdict(
-        separation=float(np.exp(np.max(usual - cuts, initial=0))),
-        chance=float(np.exp(np.max(usual - null_cuts) * len(draws) / (len(draws) - 1))),
+        separation=float(np.exp(gains[best])),
+        chance=float(np.exp(chances[best])),
         split=float((split - np.mean(null_splits)) / (np.std(null_splits, ddof=1) + 0.005)),
         dip=min(
             _deepest_valley(real, kmeans(real, k, rng)) for k in (2, 3, 5, 8, 13, 21) if k <= len(real) / 3
@@ -120,7 +122,7 @@ def cut_costs(points: np.ndarray, most: int = 40) -> np.ndarray:
     graph = normalised(adjacency(nearest(points, int(np.clip(n_points // 6, 2, 10)))[1])).toarray()
     count = int(np.clip(n_points // 4, 1, most))
     top = linalg.eigvalsh(graph, subset_by_index=(n_points - count - 1, n_points - 2), check_finite=False)
-    return np.maximum(1 - top[::-1], 0) + 2 / n_points
+    return np.maximum(1 - top[::-1], 0) + 2 / n_points + 0.005
 
 
 def _table(views: Views, name: str, step: Preparation) -> np.ndarray:
@@ -148,24 +150,25 @@ class _Copula:
                 if np.count_nonzero(np.diff(known)) >= FEW_LEVELS:
                     known[:] = _one_peak(known)
 
-    def draw(self, turn: np.ndarray) -> np.ndarray:
-        """Return a table of random mixtures of the samples' normal scores, mapped to the values."""
-        order = np.where(self.gaps, np.inf, self.scores @ turn).argsort()
+    def draw(self, signs: np.ndarray, shuffle: np.ndarray) -> np.ndarray:
+        """Turn the normal scores at random among the samples, which keeps their correlations, and map them back."""
+        turned = fft.dct(fft.dct(self.scores * signs[0], norm="ortho")[:, shuffle] * signs[1], norm="ortho")
+        order = np.where(self.gaps, np.inf, turned).argsort()
         drawn = np.empty_like(self.values)
         np.put_along_axis(drawn, order, self.values, axis=1)
         return drawn.T
 
 
 def _one_peak(ranked: np.ndarray) -> np.ndarray:
-    """Rearrange the steps between quantiles so that they fall and then rise, as those of one peak do."""
-    knots = np.unique(np.r_[0, np.linspace(1, len(ranked) - 2, 13).astype(int), len(ranked) - 1])
-    widths, steps = np.diff(knots), np.diff(ranked[knots])
-    slopes = steps / widths
-    peak = slopes.argmin()
-    order = np.r_[np.argsort(-slopes[:peak]), peak + np.argsort(slopes[peak:])]
-    return np.interp(
-        np.arange(len(ranked)), np.r_[0, widths[order].cumsum()], ranked[0] + np.r_[0, steps[order].cumsum()]
-    )
+    """Narrow the valleys of a distribution, where quantiles lie much further apart than on both sides."""
+    knots = np.linspace(0, len(ranked) - 1, int(np.clip(len(ranked) // 8, 3, 13))).astype(int)
+    steps = np.diff(ranked[knots])
+    least = np.where(steps > 0, steps, np.inf)
+    most = VALLEY * np.maximum(np.minimum.accumulate(least), np.minimum.accumulate(least[::-1])[::-1])
+    if (steps <= most).all():
+        return ranked
+    closed = np.interp(ranked, ranked[knots], np.r_[0, np.minimum(steps, most).cumsum()])
+    return ranked[0] + closed * (ranked[-1] - ranked[0]) / closed[-1]
 
 
 def _best_split(points: np.ndarray) -> float:
@@ -194,5 +197,5 @@ def _deepest_valley(points: np.ndarray, cells: np.ndarray) -> float:
         counts = (np.abs(places[:, None] - np.linspace(0, 1, 9)) < 1 / 6).sum(axis=0)
         valley = counts[1:-1].min()
         # The valley's count is taken at the upper end of what chance allows.
-        density[a, b] = (valley + 1 + valley**0.5) / max(min(counts[:4].max(), counts[-4:].max()), 1)
+        density[a, b] = (valley + 1 + 2 * valley**0.5) / max(min(counts[:4].max(), counts[-4:].max()), 1)
     return float(-minimum_spanning_tree(-density).data.max()) if k > 1 else 1.0

@@ -25,6 +25,7 @@ SHARPNESS = 2  # the power of its eigenvalue by which an axis is scaled
 ANCHOR_SIZE = 3  # neighbours in each anchor, so that no sample reaches the model file
 MOST_COPIES = 10  # of one row, which would otherwise be each other's only neighbours
 UNITS = 4
+UNKNOWN_K = 56
 
 _SOLVED = "it is solved directly, with no training. Leave the setting out."
 
@@ -97,7 +98,7 @@ class NeighborFusion(MultiViewClusterer):
         return data if kept.all() else data[kept]
 
     def learn(self, data: TrainingSet) -> State:
-        views, k = data.views, data.n_clusters or 0
+        views, k = data.views, data.n_clusters or UNKNOWN_K
         width = self.hidden_width
         if isinstance(width, str):
             width = int(
