@@ -4,15 +4,15 @@ import warnings
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from viewfuse.clustering.tree import Tree
 from viewfuse.graph.kmeans import costs, kmeans, means, membership, renumbered
-from viewfuse.graph.links import normalised
+from viewfuse.graph.links import components, normalised
 from viewfuse.prepare.columns import unit_rows
 from viewfuse.threads import one_thread
 
 SMOOTHING = 7  # steps over the graph
+MOST_COMPONENTS = 1500  # beyond which they are too many to join one by one
 POLISH = 3  # rounds of k-means at the end
 CELLS, MORE = 2, 15
 
@@ -28,10 +28,8 @@ def smoothed(embedding: np.ndarray, graph: sparse.csr_array) -> np.ndarray:
 def pieces(points: np.ndarray, graph: sparse.csr_array, n_cells: int, rng: np.random.Generator) -> np.ndarray:
     """Cut the samples into k-means cells, and those where the graph falls apart."""
     cells = kmeans(points, min(n_cells, len(points)), rng)
-    components = connected_components(graph, directed=False)[1]
-    if components.max() > 10 * n_cells:
-        return cells
-    return np.unique(components * n_cells + cells, return_inverse=True)[1]
+    apart = components(graph)
+    return np.unique(apart * n_cells + cells, return_inverse=True)[1] if apart.max() < MOST_COMPONENTS else cells
 
 
 def partition(points: np.ndarray, graph: sparse.csr_array, k: int, rng: np.random.Generator) -> np.ndarray:

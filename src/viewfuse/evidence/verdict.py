@@ -14,6 +14,7 @@ from scipy import fft, linalg, special
 from scipy.sparse.csgraph import minimum_spanning_tree
 
 from viewfuse.data import Views
+from viewfuse.evidence.valleys import DEEP, valleys
 from viewfuse.graph import adjacency, nearest
 from viewfuse.graph.kmeans import kmeans, means
 from viewfuse.graph.links import completed, normalised
@@ -26,7 +27,6 @@ MOST_COLUMNS = 600  # of a view, those that vary most
 SIGMAS = 3
 SEPARATION = 1.45  # under this, a difference from the null is too small to matter
 SPLIT = 3.0  # standard deviations of the null
-DIP = 0.5  # the density between two groups, against the lower of their peaks
 VALLEY = 3
 TOO_FEW = 50  # samples, among which only very distinct groups show
 
@@ -60,7 +60,7 @@ class Verdict:
         parts_easily = self.separation >= SEPARATION * self.chance
         if not (parts_easily or self.split >= SPLIT):
             return "none"
-        return "clear" if self.dip < DIP and (parts_easily or self.split >= 2 * SPLIT) else "weak"
+        return "clear" if self.dip < DEEP and (parts_easily or self.split >= 2 * SPLIT) else "weak"
 
     @property
     def explanation(self) -> str:
@@ -187,15 +187,4 @@ def _best_split(points: np.ndarray) -> float:
 
 def _deepest_valley(points: np.ndarray, cells: np.ndarray) -> float:
     """Return the least density that must be crossed to get from every cell to every other."""
-    centres, k = means(points, cells), cells.max() + 1
-    along = [points[cells == cell] @ centres.T for cell in range(k)]
-    density = np.zeros((k, k))
-    for a, b in zip(*np.triu_indices(k, 1), strict=True):
-        one, other = (x[:, b] - x[:, a] for x in (along[a], along[b]))
-        low, high = one.mean(), other.mean()
-        places = (np.r_[one, other] - low) / (high - low + 1e-12)
-        counts = (np.abs(places[:, None] - np.linspace(0, 1, 9)) < 1 / 6).sum(axis=0)
-        valley = counts[1:-1].min()
-        # The valley's count is taken at the upper end of what chance allows.
-        density[a, b] = (valley + 1 + 2 * valley**0.5) / max(min(counts[:4].max(), counts[-4:].max()), 1)
-    return float(-minimum_spanning_tree(-density).data.max()) if k > 1 else 1.0
+    return float(-minimum_spanning_tree(-valleys(points, cells)).data.max(initial=-1))

@@ -60,6 +60,13 @@ def normalised(graph: sparse.csr_array) -> sparse.csr_array:
     return sparse.csr_array((data, graph.indices, graph.indptr), graph.shape)
 
 
+def components(graph: sparse.csr_array) -> np.ndarray:
+    """Return each node's connected component."""
+    from scipy.sparse.csgraph import connected_components  # placing samples does without this import
+
+    return connected_components(graph, directed=False)[1]
+
+
 def between(graph: sparse.csr_array, labels: np.ndarray) -> np.ndarray:
     """Return the total weight of the links between each pair of clusters, and within each on the diagonal."""
     k = labels.max() + 1

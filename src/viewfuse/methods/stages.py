@@ -8,7 +8,7 @@ import pandas as pd
 from viewfuse.clustering import Centres, Tree, stratified
 from viewfuse.data import Views
 from viewfuse.evidence.choose_k import level_sizes
-from viewfuse.graph import TrainingSet, between
+from viewfuse.graph import TrainingSet
 from viewfuse.graph.batches import Shift, corrected, fit_shifts
 from viewfuse.graph.kmeans import costs, kmeans, means, subdivide
 from viewfuse.graph.links import completed
@@ -75,8 +75,8 @@ def centres_of(data: TrainingSet, embedding: np.ndarray, labels: np.ndarray, *, 
     # A centre that no sample is nearest to would leave a cluster empty.
     kept, parts = np.unique(costs(embedding, points).argmin(axis=1), return_inverse=True)
     owners = np.unique(owners[kept], return_inverse=True)[1]
-    tree = Tree.of(parts, embedding, data.graph, owners)
-    sizes = level_sizes(tree, between(data.graph, parts), k := int(owners.max()) + 1)
+    tree = Tree.of(parts, embedding, data.graph, owners=owners)
+    sizes = level_sizes(tree, k := int(owners.max()) + 1)
     centres = Centres(points[kept], np.stack([tree.cut(size) for size in sizes]), sizes.index(k))
     return centres.calibrated(embedding, data.neighbors)
 

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
 
 from viewfuse.data import Matrix
 from viewfuse.prepare.columns import solidity
@@ -32,7 +31,7 @@ def principal_axes(matrix: Matrix, centre: np.ndarray, n_axes: int) -> tuple[np.
             basis = _orthonormal(matrix.T @ scores - np.outer(centre, scores.sum(0)))
             scores = matrix @ basis - centre @ basis
         covariance = scores.T @ scores / n_rows
-    variances, rotation = linalg.eigh(covariance.astype(np.float64), driver="evd")
+    variances, rotation = np.linalg.eigh(covariance.astype(np.float64))
     keep = np.flatnonzero(variances > 1e-6 * variances[-1])[::-1][:n_axes]
     axes = basis @ rotation[:, keep].astype(basis.dtype)
     axes *= np.sign(axes[np.abs(axes).argmax(0), np.arange(len(keep))])
@@ -42,7 +41,7 @@ def principal_axes(matrix: Matrix, centre: np.ndarray, n_axes: int) -> tuple[np.
 def _orthonormal(columns: np.ndarray) -> np.ndarray:
     """Return an orthonormal basis of the columns' span. On tall matrices this is far quicker than QR."""
     exact = columns.astype(np.float64)
-    squares, rotation = linalg.eigh(exact.T @ exact, driver="evd")
+    squares, rotation = np.linalg.eigh(exact.T @ exact)
     keep = squares > 1e-12 * squares[-1]
     return (exact @ (rotation[:, keep] / np.sqrt(squares[keep]))).astype(np.float32)
 
