@@ -29,7 +29,9 @@ def pieces(points: np.ndarray, graph: sparse.csr_array, n_cells: int, rng: np.ra
     """Cut the samples into k-means cells, and those where the graph falls apart."""
     cells = kmeans(points, min(n_cells, len(points)), rng)
     apart = components(graph)
-    return np.unique(apart * n_cells + cells, return_inverse=True)[1] if apart.max() < MOST_COMPONENTS else cells
+    return (
+        np.unique(apart * n_cells + cells, return_inverse=True)[1] if apart.max() < MOST_COMPONENTS else cells
+    )
 
 
 def partition(points: np.ndarray, graph: sparse.csr_array, k: int, rng: np.random.Generator) -> np.ndarray:

@@ -81,7 +81,9 @@ class Tree:
             table[kept] = table[:, kept] = bonds(kept)
             table[kept, kept] = table[joined] = table[:, joined] = -np.inf
         within = np.cumsum(growth[::-1])[::-1]
-        return cls(cuts, within / (within[0] or 1), leaks.sum(axis=1) / np.arange(1, n_pieces + 1), leaks.max(axis=1))
+        return cls(
+            cuts, within / (within[0] or 1), leaks.sum(axis=1) / np.arange(1, n_pieces + 1), leaks.max(axis=1)
+        )
 
     def __len__(self) -> int:
         return len(self.cuts)

@@ -16,7 +16,7 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 from viewfuse.data import Views
 from viewfuse.evidence.valleys import DEEP, valleys
 from viewfuse.graph import adjacency, nearest
-from viewfuse.graph.kmeans import kmeans, means
+from viewfuse.graph.kmeans import kmeans
 from viewfuse.graph.links import completed, normalised
 from viewfuse.prepare import Preparation, Prepared, prepare
 from viewfuse.prepare import columns as ops

@@ -29,7 +29,7 @@ def weigh(
     Parameters
     ----------
     prepared : Prepared
-        Samples in random order, with equal weights.
+        Samples in random order. Their weights are multiplied by the ones found here.
     raw, rows : Views, ndarray
         The input, and those samples' positions in it.
     k : int or None
@@ -37,7 +37,7 @@ def weigh(
     """
     names, prepared = prepared.names, prepared[:SAMPLE_SIZE]
     if len(names) == 1 or len(prepared) < FEWEST_SHARED:
-        return dict.fromkeys(names, 1 / len(names)), []
+        return _shares(names, prepared.weights), []
     chances = agreement(prepared)
     untested = [name for name, chance in zip(names, chances, strict=True) if np.isnan(chance)]
     loners = [name for name, chance in zip(names, chances, strict=True) if chance >= CHANCE]
@@ -55,7 +55,11 @@ def weigh(
             prepared.preparations[name], raw.matrices[name][rows[: len(has)][has][:_JUDGED_ALONE]]
         )
     structured = sorted((name for name in loners if own[name] > BEYOND_CHANCE), key=lambda name: -own[name])
-    core = [] if any(weights.values()) else [name for name in structured if own[name] > own[structured[0]] / 4] or loners
+    core = (
+        []
+        if any(weights.values())
+        else [name for name in structured if own[name] > own[structured[0]] / 4] or loners
+    )
     weights |= dict.fromkeys(core, 1.0)
     for name in structured:
         if name not in core and _is_needed(name, prepared[:_JUDGED_ALONE], weights, k):
@@ -70,9 +74,13 @@ def weigh(
         )
         outcome = "It was used" if weights[name] else "It was left out; view_weights can bring it back"
         notices.append(f"View {quote(name)} {finding}. {outcome}.")
-    for name, step in prepared.preparations.items():
-        weights[name] *= (step.strength + LEAST) / (step.strength + HALF)
-    return {name: weight / sum(weights.values()) for name, weight in weights.items()}, notices
+    strengths = np.array([step.strength for step in prepared.preparations.values()])
+    factors = prepared.weights * (strengths + LEAST) / (strengths + HALF)
+    return _shares(names, factors * list(weights.values())), notices
+
+
+def _shares(names: list[str], weights: np.ndarray) -> dict[str, float]:
+    return dict(zip(names, (weights / weights.sum()).tolist(), strict=True))
 
 
 def agreement(prepared: Prepared) -> np.ndarray:

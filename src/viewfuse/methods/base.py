@@ -1,5 +1,6 @@
 """The base of every method: what a method supplies, and the order in which a fit calls the stages."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, NamedTuple, Self
@@ -95,8 +96,10 @@ class MultiViewClusterer(Estimator):
         recipe = self.preparation if isinstance(self.preparation, str) else self.preparation.get(name, "auto")
         return recipe, self.n_components
 
-    def weigh(self, data: TrainingSet, views: Views) -> tuple[dict[str, float], list[str]]:
-        """Return the share of each view, given the raw ``views`` too, and warnings."""
+    def weigh(
+        self, data: TrainingSet, views: Views, priors: Mapping[str, float]
+    ) -> tuple[dict[str, float], list[str]]:
+        """Return the share of each view, and warnings. ``views`` are raw, and ``priors`` lower encoded ones."""
         return dict.fromkeys(data.views.names, 1 / len(data.views.names)), []
 
     def select(self, data: TrainingSet) -> TrainingSet:
@@ -136,7 +139,7 @@ class MultiViewClusterer(Estimator):
         seed, k = self._draw_seed(), self._checked_k(self.n_clusters, len(self._usable(views)))
 
         with one_thread("blas"):
-            found = self._training_set(views, schema.recipes, batches, k, seed)
+            found = self._training_set(views, schema, batches, k, seed)
             data, widths = found.data, [array.shape[1] for array in found.data.views.arrays]
         embed = self.embedder(state := self.learn(data), widths, k)
         with one_thread("blas"):
@@ -194,7 +197,7 @@ class MultiViewClusterer(Estimator):
             return diagnose(self, views, batches)
 
     def _training_set(
-        self, views: Views, recipes: dict[str, str], batch: pd.Categorical | None, k: int | None, seed: int
+        self, views: Views, schema: Schema, batch: pd.Categorical | None, k: int | None, seed: int
     ) -> Drawn:
         """Draw the samples to learn from, prepare and weigh their views, and correct them for batches."""
         usable, size = self._usable(views), self.max_samples or len(views)
@@ -202,13 +205,13 @@ class MultiViewClusterer(Estimator):
         settings = {}
         for position, name in enumerate(views.names):
             recipe, n_components = self.preparation_for(name, position, len(rows))
-            settings[name] = recipes.get(name, recipe) if recipe == "auto" else recipe, n_components
+            settings[name] = schema.recipes.get(name, recipe) if recipe == "auto" else recipe, n_components
         if len(rows) < len(usable):
             pilot = Prepared.fit(views[np.sort(rows[: stages.PILOT_SIZE])], settings)
             rows = stages.covering_draw(views, usable, pilot, size, seed)
         prepared = Prepared.fit(views if len(rows) == len(views) else views[np.sort(rows)], settings)
         data = TrainingSet(prepared[np.argsort(np.argsort(rows))], k, seed, None, rows)
-        weights, notices = self.weigh(data, views)
+        weights, notices = self.weigh(data, views, schema.shares)
         used = data.views.weighted(weights)
         data = replace(data, views=used)
         if not (kept := used.usable(self.needs_all_views)).all():

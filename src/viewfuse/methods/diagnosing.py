@@ -89,7 +89,7 @@ def _repeat(
     k = min(model.n_clusters, len(rows))
     if method.is_quick:
         data = method._training_set(
-            views[rows], model.schema.recipes, None if batch is None else batch[rows], k, seed
+            views[rows], model.schema, None if batch is None else batch[rows], k, seed
         ).data
         embed = method.embedder(method.learn(data), [array.shape[1] for array in data.views.arrays], k)
         embedding, rows = stages.embedded(embed, data.views), rows[data.rows]

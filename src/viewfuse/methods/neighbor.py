@@ -71,7 +71,9 @@ class NeighborFusion(MultiViewClusterer):
         ("epochs", "batch_size", "learning_rate", "temperature", "callback", "checkpoint_dir"), _SOLVED
     )
 
-    def weigh(self, data: TrainingSet, views: Views) -> tuple[dict[str, float], list[str]]:
+    def weigh(
+        self, data: TrainingSet, views: Views, priors: Mapping[str, float]
+    ) -> tuple[dict[str, float], list[str]]:
         names = data.views.names
         if not isinstance(self.view_weights, str):
             for name in self.view_weights.keys() - set(names):
@@ -80,7 +82,10 @@ class NeighborFusion(MultiViewClusterer):
             if not (total := sum(given.values())):
                 raise InputError("view_weights leaves out every view. Give at least one a weight above 0.")
             return {name: weight / total for name, weight in given.items()}, []
-        varies = {name: float(array.any()) for name, array in zip(names, data.views.arrays, strict=True)}
+        varies = {
+            name: priors.get(name, 1.0) * float(array.any())
+            for name, array in zip(names, data.views.arrays, strict=True)
+        }
         if not any(varies.values()):
             raise InputError(
                 "Every sample has the same values in every view, so there is nothing to cluster."

@@ -113,7 +113,9 @@ def solidity(ranked: np.ndarray, counts: np.ndarray | int, spreads: np.ndarray) 
     ranked : ndarray of shape (n_columns, n_rows)
         Each column's values in order, with its ``counts`` known ones first.
     """
-    places = np.broadcast_to((np.reshape(counts, (-1, 1)) * _QUANTILES).astype(int), (len(ranked), len(_QUANTILES)))
+    places = np.broadcast_to(
+        (np.reshape(counts, (-1, 1)) * _QUANTILES).astype(int), (len(ranked), len(_QUANTILES))
+    )
     steps = np.diff(np.take_along_axis(ranked, places, axis=1)) / (spreads[:, None] * _NORMAL_STEPS)
     return np.clip(np.exp(np.log(np.where(steps > 0, steps, 1)).mean(axis=1)) / SOLID, 0.1, 1)
 

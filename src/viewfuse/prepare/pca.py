@@ -67,7 +67,9 @@ class Spectrum(NamedTuple):
     carried: np.ndarray
 
 
-def spectrum(variances: np.ndarray, scores: np.ndarray, shape: tuple[int, int], most_noise: float) -> Spectrum:
+def spectrum(
+    variances: np.ndarray, scores: np.ndarray, shape: tuple[int, int], most_noise: float
+) -> Spectrum:
     """Take the last axes for noise, of a variance up to ``most_noise``, and even out the signal above it.
 
     Otherwise the one or two strongest axes hide the rest. A gap between groups along an axis is not evened out.

@@ -157,7 +157,7 @@ class Preparation:
             )
             unit = float(np.median(sizes[sizes > 0])) if (sizes > 0).any() else 1.0
         if recipe in ("counts", "log"):
-            found = recipes.knees(sample, by_column=recipe == "log" and sample.shape[1] <= recipes.NARROW)
+            found = recipes.knees(sample, by_column=recipe == "log" and not self.sparse)
             knee = np.resize(found, sample.shape[1])
         return replace(self, recipe=recipe, unit=unit, knee=knee)
 

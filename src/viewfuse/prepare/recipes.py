@@ -39,11 +39,11 @@ def choose(sample: Matrix) -> str:
     """Return the recipe for a view, from some of its rows. They may have gaps."""
     if is_signed(sample):
         return "center"
-    if sample.shape[1] <= NARROW:
-        return "log" if (_skewness(_deciles(sample, by_column=True)) > SKEWED).any() else "center"
     if not isinstance(sample, np.ndarray):
         return "tfidf"
-    return "counts" if _skewness(_deciles(sample, by_column=False)) > SKEWED else "center"
+    if sample.shape[1] > NARROW and not _one_column_is_the_total(sample):
+        return "counts" if _skewness(_deciles(sample, by_column=False)) > SKEWED else "center"
+    return "log" if (_skewness(_deciles(sample, by_column=True)) > SKEWED).any() else "center"
 
 
 def knees(sample: Matrix, *, by_column: bool) -> np.ndarray:
@@ -84,7 +84,9 @@ def column_scales(sample: np.ndarray, *, always: bool) -> tuple[np.ndarray, bool
     low, middle, high = np.quantile(spreads * solid, [0.25, 0.5, 0.75])
     is_mixed = len(spreads) <= NARROW or high > MIXED_UNITS * low
     if always or (is_mixed and not _are_components(spreads)):
-        return spreads * np.minimum(solid, _uniqueness(sample) if UNIQ and len(spreads) <= NARROW else 1), True
+        return spreads * np.minimum(
+            solid, _uniqueness(sample) if UNIQ and len(spreads) <= NARROW else 1
+        ), True
     return np.maximum(middle, spreads * solid / LARGEST_COLUMN), False
 
 
@@ -99,6 +101,12 @@ def zeros_are_missing(sample: Matrix) -> bool:
         np.quantile(n_values, 0.1)
         >= (min(MANY_VALUES, sample.shape[1]) if is_signed(sample) else MANY_VALUES)
     )
+
+
+def _one_column_is_the_total(sample: np.ndarray) -> bool:
+    """Return whether one column is most of most rows' totals, as where the columns are in mixed units."""
+    largest = sample[:, ops.means(sample).argmax()]
+    return bool(np.mean(largest > ops.totals(sample) / 2) > 0.5)
 
 
 def _deciles(sample: Matrix, *, by_column: bool) -> np.ndarray:
