@@ -151,11 +151,11 @@ def test_cbioportal_long_tables(save):
     ],
 )
 def test_maxquant(save, contaminant, columns, ids):
-    text = f"""Protein IDs | Majority protein IDs | Peptides | {columns} | Reverse | {contaminant} | id | Evidence IDs
-P1;P9 | P1;P9 | 4 | 9 | 9 | 100 | 0 |  |  | 0 | {"1;" * 100_000}
-REV__P2 | REV__P2 | 1 | 9 | 9 | 5 | 5 | + |  | 1 | 2
-P3;CON__P3 | P3;CON__P3 | 1 | 9 | 9 | 5 | 5 |  | + | 2 | 3
-P4 | P4 | 7 | 9 | 9 | 300 | 400 |  |  | 3 | 4;5
+    text = f"""Majority protein IDs | Peptides | {columns} | Reverse | {contaminant} | id | MS IDs
+P1;P9 | 4 | 9 | 9 | 100 | 0 |  |  | 0 | {"1;" * 100_000}
+REV__P2 | 1 | 9 | 9 | 5 | 5 | + |  | 1 | 2
+P3;CON__P3 | 1 | 9 | 9 | 5 | 5 |  | + | 2 | 3
+P4 | 7 | 9 | 9 | 300 | 400 |  |  | 3 | 4;5
 """
     assert_view(read(save(text)), ids, ["P1", "P4"], [[100, 300], [np.nan, 400]])
     if "LFQ" in columns:

@@ -1,4 +1,4 @@
-"""Tables with genes in rows, IDs that are written differently, and long tables: as files and as DataFrames."""
+"""Genes in rows, IDs that are written differently, and long tables: as files and as DataFrames."""
 
 import numpy as np
 import pandas as pd

@@ -43,6 +43,17 @@ def test_a_result_comes_back(path):
     assert guard.guarded("HDF5", Path.read_text, path) == "content"
 
 
+def arrays(path):
+    return [np.arange(size, dtype=np.int32) for size in (3, 100_001, 200_003)]
+
+
+def test_large_arrays_come_back_whole_and_writable(path):
+    for found, expected in zip(guard.guarded("HDF5", arrays, path), arrays(path), strict=True):
+        np.testing.assert_array_equal(found, expected)
+        assert found.flags.writeable
+        assert found.flags.aligned
+
+
 @pytest.mark.parametrize(
     ("load", "message"), [(crash, "crashed"), (hang, "never finished"), (grow, "unpacks to")]
 )

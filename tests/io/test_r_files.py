@@ -38,7 +38,7 @@ def r_object(value):
     if isinstance(value, pd.DataFrame):
         values = convert_python_to_r_object(value.to_numpy().ravel("F"))
         return with_attributes(values, dim=np.array(value.shape, np.int32), dimnames=names_of(value))
-    return convert_python_to_r_object(value)
+    return value if isinstance(value, rdata.parser.RObject) else convert_python_to_r_object(value)
 
 
 def write_rds(path, value, compression="gzip"):
@@ -88,3 +88,11 @@ def test_data_frames_are_tables_like_any_other(base, tmp_path):
     assert list(views.metadata.grade) == list(grades)
     rdata.write_rds(tmp_path / "facts.rds", b[::-1])
     np.testing.assert_array_equal(read_metadata(tmp_path / "facts.rds", a.index), b)
+
+
+def test_a_factor_with_names_is_matched_by_them(base, tmp_path):
+    a, truth = base[0]["a"], base[1][::-1]
+    codes = convert_python_to_r_object(truth.to_numpy(np.int32) + 1)
+    factor = with_attributes(codes, levels=np.array(["u", "v", "w"]), names=truth.index.to_numpy(str))
+    views = read(write_rds(tmp_path / "a.rds", a), labels=write_rds(tmp_path / "y.rds", factor))
+    assert list(views.labels[::40]) == ["u", "v", "w"]

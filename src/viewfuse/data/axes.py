@@ -22,6 +22,10 @@ from viewfuse.errors import InputError, option
 
 # Two readings whose shares of common names differ by less than this fit equally.
 _MARGIN = 0.2
+# Beside so many times more names, a few show nothing, and are not worth comparing.
+_DWARFING = 2_000
+# Cell lines are named much as genes are, but there are fewer.
+_MORE_THAN_CELL_LINES = 2_000
 
 
 @dataclass(eq=False)
@@ -47,7 +51,12 @@ class Names:
 
     def share(self, other: "Names") -> float:
         """Return the share of all their names that the two have in common, or 0 if that may be chance."""
-        if (self.weak and other.weak) or not (shared := self.n_shared(other)):
+        fewer, more = sorted((len(self), len(other)))
+        if (self.weak and other.weak) or more > _DWARFING * max(fewer, 10):
+            return 0
+        if fewer == more > 0 and np.array_equal(self.values, other.values):
+            return 1
+        if not (shared := self.n_shared(other)):
             return 0
         share = shared / (len(self.keys) + len(other.keys) - shared)
         return 0 if (self.weak or other.weak) and share < 0.9 else share
@@ -98,8 +107,9 @@ class Axes:
         if any(map(words.COUNTING_SUMMARY.fullmatch, (*rows[:1], *rows[-1:]))):
             return True
         # R leaves the corner empty, and Xena writes "sample" there to name the header.
-        is_open = self.corner.lower() in ("", "sample") and len(rows) > len(columns) and self.has_coded_header
-        return True if is_open and words.are_gene_symbols(rows) else None
+        is_open = self.corner.lower() in ("", "sample") and self.has_coded_header
+        is_long = len(rows) > (len(columns) if is_open else max(len(columns), _MORE_THAN_CELL_LINES))
+        return True if is_long and words.are_gene_symbols(rows) else None
 
     @property
     def has_coded_header(self) -> bool:

@@ -1,6 +1,5 @@
 """What a model remembers of its training views, and how new data is matched to that."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass, field
@@ -17,6 +16,7 @@ from viewfuse.data.core import Views, default_name
 from viewfuse.data.encoders import RECIPES, Encoder
 from viewfuse.data.ids import keys, loose_keys, respelt
 from viewfuse.data.limits import MAX_FEATURES, MAX_VIEWS, require_memory
+from viewfuse.data.raw import raw_columns
 from viewfuse.data.use import left_out_notices
 from viewfuse.data.wording import count, quote, some
 from viewfuse.errors import InputError
@@ -119,7 +119,7 @@ class Schema:
                     views.present[:, views.names.index(name)],
                 )
             elif name in self.encoders and (
-                columns := self._raw(self.encoders[name], numeric, partners, notices)
+                columns := raw_columns(name, self.encoders, numeric, partners, notices)
             ):
                 matrices[name], present[:, position], notes = self.encoders[name].transform(
                     columns, len(views)
@@ -143,30 +143,6 @@ class Schema:
         """The schema of the views that came as numbers."""
         kept = [at for at, name in enumerate(self.names) if name not in self.encoders]
         return Schema(*([part[at] for at in kept] for part in (self.names, self.widths, self.features)))  # type: ignore[arg-type]
-
-    def _raw(
-        self, encoder: Encoder, views: Views, partners: dict[str, str], notices: list[str]
-    ) -> dict[str, pd.Series]:
-        """Return the columns that an encoder needs, from the table that stands for its own."""
-        found = {name: _named_columns(views, name, encoder.terms) for name in {*views.others, *views.names}}
-        if (table := partners.get(encoder.table, encoder.table)) not in found:
-            ours = {*self._numeric.names, *(other.table for other in self.encoders.values())}
-            spare = [name for name in found if found[name] and name not in {*ours, *partners.values()}]
-            rivals = {it.table for it in self.encoders.values() if it.terms.keys() == encoder.terms.keys()}
-            if len(spare) > 1 or len(rivals) > 1:  # en_june is en, and not de
-                owners = {name: [it for it in rivals if it in re.split(r"[\W_]+", name)] for name in spare}
-                if unclear := [name for name in spare if len(owners[name]) != 1]:
-                    raise InputError(
-                        f"Cannot tell which of the model's tables {quote(min(unclear))} is. Call it one of "
-                        f"{some(sorted(rivals))} (NAME=FILE, or a dict's key), or leave it out."
-                    )
-                spare = [name for name in spare if owners[name] == [encoder.table]]
-            if not spare:
-                return {}
-            table = min(spare)
-        if found[table] and (lacking := [name for name in encoder.terms if name not in found[table]]):
-            notices.append(f"Table {quote(table)} lacks {some(lacking)}, taken as missing.")
-        return found[table]
 
     @cached_property
     def _feature_names(self) -> dict[str, np.ndarray]:
@@ -273,17 +249,6 @@ def _beside(matrix: Matrix, columns: np.ndarray) -> Matrix:
     if isinstance(matrix, np.ndarray):
         return np.hstack([matrix, columns])
     return sparse.hstack([matrix, sparse.csr_array(columns)], format="csr")
-
-
-def _named_columns(views: Views, table: str, names: Iterable[str]) -> dict[str, pd.Series]:
-    """Return the columns that a table has. Among a few new samples, a category may pass for a number."""
-    others = {name.casefold(): column for name, column in views.others.get(table, pd.DataFrame()).items()}
-    found = {name: others[name.casefold()] for name in names if name.casefold() in others}
-    for name in set(names) - set(found):
-        if len(at := np.flatnonzero(views.given_feature_names.get(table, np.empty(0, object)) == name)):
-            column = views.matrices[table][:, at[:1]]
-            found[name] = pd.Series((column if isinstance(column, np.ndarray) else column.toarray())[:, 0])
-    return found
 
 
 def _unrivalled(pairs: list[tuple[int, str]]) -> dict[int, str]:

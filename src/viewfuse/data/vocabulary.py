@@ -44,6 +44,8 @@ LOCUS_NAME = _matcher(
 # The columns of a long table, beside those of the sample and the feature.
 VALUE_NAME = _matcher("values?|counts?|expression|abundance|intensity|measurement")
 VIEW_NAME = _matcher("(?:view|assay|modality|omics?|block|layer|data ?type)(?: (?:name|id))?")
+_KINDS = (SAMPLE_NAME, FEATURE_NAME, ID_NAME, LABEL_NAME, DATE_NAME, LOCUS_NAME, VALUE_NAME, VIEW_NAME)
+_ANY_KIND = re.compile("|".join(kind.pattern for kind in _KINDS))
 # The rows that HTSeq, STAR and HUMAnN add below or above the genes.
 COUNTING_SUMMARY = re.compile(
     r"(?:X?__)?(?:no_feature|too_low_aQual|not_aligned|alignment_not_unique)|X?__ambiguous(?:\[.*)?|"
@@ -81,8 +83,14 @@ def means(kind: re.Pattern[str], name: str) -> bool:
 
 
 def which_mean(kind: re.Pattern[str], names: Sequence[str]) -> list[int]:
-    """Return the positions of the names that are of that kind."""
-    return [at for at, name in enumerate(names) if not name[-2:].isdigit() and means(kind, name)]
+    """Return the positions of the names that are of that kind, which is one of ``_KINDS``."""
+    return [at for at in _meaningful(tuple(names)) if means(kind, names[at])]
+
+
+@lru_cache(maxsize=4)
+def _meaningful(names: tuple[str, ...]) -> list[int]:
+    """Return the positions of the names of any kind. Among 50,000 genes that is worth finding only once."""
+    return [at for at, name in enumerate(names) if not name[-2:].isdigit() and means(_ANY_KIND, name)]
 
 
 def about_features(titles: Sequence[str]) -> list[int]:

@@ -5,6 +5,7 @@ in a child process, which hands back plain data and is ended if it works too lon
 """
 
 import faulthandler
+import mmap
 import os
 import pickle
 import subprocess
@@ -30,6 +31,7 @@ FORKS = sys.platform == "linux"
 SECONDS, SECONDS_PER_MEGABYTE = 10.0, 2.0
 _LONGEST_WAIT = 30  # times that, on the clock, for a child that is blocked and so uses no processor
 _OVERHEAD = 4  # a library may hold this many times a file's unpacked size
+_LARGE = 1 << 18  # bytes
 _MISTAKES = (NameError, AttributeError, TypeError, LookupError, ZeroDivisionError, AssertionError)
 
 
@@ -106,12 +108,12 @@ def guarded(kind: str, load: Callable[..., T], path: Path, *arguments: Any) -> T
                 verdicts.append(verdict)
                 child.kill()
 
-    with (_forked if FORKS else _spawned)((kind, load, path, arguments)) as answers:
+    with (_forked if FORKS else _spawned)((kind, load, path, arguments)) as (answers, shared):
         child = psutil.Process(pickle.load(answers))
         watcher = threading.Thread(target=watch, args=(child,), daemon=True)
         watcher.start()
         try:
-            result, error = pickle.load(answers)
+            result, error = pickle.load(answers, buffers=_mapped(shared, pickle.load(answers)))
         except (EOFError, pickle.UnpicklingError):
             result, error = (
                 None,
@@ -128,27 +130,28 @@ def guarded(kind: str, load: Callable[..., T], path: Path, *arguments: Any) -> T
 
 
 @contextmanager
-def _forked(job: tuple[Any, ...]) -> Iterator[IO[bytes]]:
-    reading, writing = os.pipe()
+def _forked(job: tuple[Any, ...]) -> Iterator[tuple[IO[bytes], int | None]]:
+    (reading, writing), shared = os.pipe(), os.memfd_create("viewfuse")
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # about threads it never uses
         pid = os.fork()
     if not pid:
         try:
             os.close(reading)
-            _serve(job, writing)
+            _serve(job, writing, shared)
         finally:
             os._exit(0)
     os.close(writing)
     try:
         with os.fdopen(reading, "rb") as answers:
-            yield answers
+            yield answers, shared
     finally:
+        os.close(shared)
         with suppress(ChildProcessError):  # a program may have its children collected for it
             os.waitpid(pid, 0)
 
 
 @contextmanager
-def _spawned(job: tuple[Any, ...]) -> Iterator[IO[bytes]]:
+def _spawned(job: tuple[Any, ...]) -> Iterator[tuple[IO[bytes], int | None]]:
     # Not multiprocessing, which would run the user's script again.
     program = f"import os, pickle, sys, {__name__} as it; it._serve(pickle.load(sys.stdin.buffer), os.dup(1))"
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
@@ -160,11 +163,19 @@ def _spawned(job: tuple[Any, ...]) -> Iterator[IO[bytes]]:
         assert child.stdout
         with child.stdin:
             pickle.dump(job, child.stdin)
-        yield child.stdout
+        yield child.stdout, None
 
 
-def _serve(job: tuple[Any, ...], descriptor: int) -> None:
-    """Write this process's ID, and then the result of the job and its error, to ``descriptor``."""
+def _mapped(shared: int | None, spans: list[slice]) -> list[memoryview]:
+    whole = memoryview(mmap.mmap(shared, 0, access=mmap.ACCESS_COPY) if shared and spans else b"")
+    return [whole[span] for span in spans]
+
+
+def _serve(job: tuple[Any, ...], descriptor: int, shared: int | None = None) -> None:
+    """Write this process's ID, and then the result of the job and its error, to ``descriptor``.
+
+    Large arrays go to the file in memory ``shared`` instead, which saves copying them through the pipe.
+    """
     kind, load, path, arguments = job
     faulthandler.disable()
     warnings.simplefilter("ignore")
@@ -180,4 +191,16 @@ def _serve(job: tuple[Any, ...], descriptor: int) -> None:
             if not isinstance(error, InputError):
                 error.add_note(traceback.format_exc())
             answer = (None, error)
-        pickle.dump(answer, answers, protocol=5)
+        spans: list[slice] = []
+
+        def is_small(buffer: pickle.PickleBuffer) -> bool:
+            if shared is None or buffer.raw().nbytes < _LARGE:
+                return True
+            with os.fdopen(shared, "wb", closefd=False) as file:
+                start = file.seek(file.tell() + -file.tell() % mmap.PAGESIZE)
+                spans.append(slice(start, start + file.write(buffer.raw())))
+            return False
+
+        rest = pickle.dumps(answer, protocol=5, buffer_callback=is_small)
+        pickle.dump(spans, answers)
+        answers.write(rest)

@@ -1,10 +1,8 @@
 """R's .rds and .rda: the matrices, data frames and factors in them, however deep. No R code is run."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from functools import partial
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -23,6 +21,7 @@ from viewfuse.io.tables.typed import frame_grid
 
 Place = tuple[str, ...]  # the names of the lists around an object, and its own
 _DEEPEST = 8  # environments may hold each other
+_TIMES = {"Date": "D", "POSIXct": "s"}
 
 
 def read(file: File, request: Request) -> Contents:
@@ -63,7 +62,12 @@ def read(file: File, request: Request) -> Contents:
 def _attach(table: Any, factors: list[pd.Series], labels: pd.Series | None = None) -> pd.Series | None:
     """Make facts of the factors beside a matrix, whose length shows its samples. Return the labels by ID."""
     plain = [it for it in (*factors, labels) if it is not None and isinstance(it.index, pd.RangeIndex)]
-    if not isinstance(table, Table) or len(sizes := set(map(len, plain)) & set(table.matrix.shape)) != 1:
+    if not isinstance(table, Table):
+        return labels
+    look = table.axes().look  # a vector may as well describe the features
+    sizes = {len(it) for it in plain if it is labels or it.dtype == "category"} if look is None else None
+    sizes = {table.matrix.shape[bool(look)]} if sizes is None else sizes & set(table.matrix.shape)
+    if len(sizes) != 1:
         return labels
     if table.matrix.shape[0] != (n_samples := sizes.pop()):
         table.matrix, table.ids, table.features = table.matrix.T, table.features, table.ids
@@ -80,36 +84,68 @@ def _picked(name: str, places: Iterable[Place], file: File) -> list[Place]:
 
 
 def _load(path: Path) -> dict[Place, Any]:
-    classes: Any = {
-        **rdata.conversion.DEFAULT_CLASS_MAP,
-        "Date": partial(_times, "D"),
-        "POSIXct": partial(_times, "s"),
-    }
-    parsed = rdata.parser.parse_data(path.read_bytes())
-    return dict(_objects(rdata.conversion.convert(parsed, classes, default_encoding="utf-8"), ()))
+    # Not rdata's converter: it gives up a whole workspace for one function, and drops a factor's names.
+    return dict(_objects(rdata.parser.parse_data(path.read_bytes()).object, ()))
 
 
-def _objects(value: Any, place: Place) -> Iterator[tuple[Place, Any]]:
+def _objects(obj: Any, place: Place) -> Iterator[tuple[Place, Any]]:
     """Yield the matrices in an object of R as tables, its data frames, and its vectors as Series."""
-    slots = vars(value) if isinstance(value, SimpleNamespace) else {}
-    if {"i", "p", "x", "Dim"} <= slots.keys():  # the Matrix package's dgCMatrix
-        matrix = checked_sparse(sparse.csc_array((value.x, value.i, value.p), tuple(value.Dim)), "A matrix")
-        names = value.Dimnames.values() if isinstance(value.Dimnames, Mapping) else value.Dimnames
-        rows, columns = (None if it is None else as_text(it) for it in [*names, None][:2])
-        yield place, Table("", "A matrix", matrix, rows, columns, corner="")
-    elif isinstance(value, pd.DataFrame):
-        yield place, value.reset_index(drop=True) if row_numbers(as_text(value.index)) else value
-    elif (slots or isinstance(value, Mapping | list)) and len(place) < _DEEPEST:
-        for name, item in enumerate(value, 1) if isinstance(value, list) else (slots or value).items():
-            yield from _objects(item, (*place, str(name)))
-    elif getattr(value, "ndim", 0) in (1, 2) and value.size > 1:
-        names = [as_text(value[it].data) if it in value.coords else None for it in getattr(value, "dims", ())]
-        values, (rows, columns) = value.data if names else value, [*names, None, None][:2]
-        if value.ndim == 1:
-            yield place, pd.Series(values, rows, name=place[-1] if place else "labels")
-        elif value.dtype.kind in "biuf":
-            yield place, Table("", "A matrix", values, rows, columns, corner="")
+    obj = obj.referenced_object or obj
+    kind, about = obj.info.type.name, _pairs(obj.attributes)
+    names, shape = _vector(about.get("names")), _vector(about.get("dim") or about.get("Dim"))
+    sides = about.get("dimnames") or about.get("Dimnames")
+    rows, columns = [*map(_vector, sides.value if sides else ()), None, None][:2]
+    if kind == "S4" and {"i", "p", "x", "Dim"} <= about.keys():  # the Matrix package's dgCMatrix
+        matrix = sparse.csc_array(tuple(_vector(about[slot]) for slot in "xip"), tuple(shape))
+        if "uplo" not in about:  # which would make it one triangle of a square
+            yield place, Table("", "A matrix", checked_sparse(matrix, "A matrix"), rows, columns, corner="")
+    elif kind == "VEC" and "row.names" in about and names is not None:
+        named = {
+            name: it for name, it in zip(names, obj.value, strict=True) if "dim" not in _pairs(it.attributes)
+        }
+        frame = pd.DataFrame({name: it for name in named if (it := _vector(named[name])) is not None})
+        index = _vector(about["row.names"])  # by default, NA and the number of rows
+        is_named = len(index) == len(frame) and not (pd.isna(index).any() or row_numbers(as_text(index)))
+        yield place, frame.set_axis(as_text(index)) if is_named else frame
+    elif (values := _vector(obj)) is not None and len(values) > 1:
+        if shape is None:
+            yield place, pd.Series(values, names, name=place[-1] if place else "labels")
+        elif len(shape) == 2 and values.dtype.kind in "biuf":
+            yield place, Table("", "A matrix", values.reshape(shape, order="F"), rows, columns, corner="")
+    elif len(place) < _DEEPEST:
+        inside = about if kind == "S4" else _pairs(obj)
+        if kind == "VEC":
+            inside = {(names is not None and names[at]) or str(at + 1): it for at, it in enumerate(obj.value)}
+        elif kind == "ENV":
+            for pairs in (obj.value.frame, *(obj.value.hash_table.value or ())):
+                inside |= _pairs(pairs)
+        for name, item in inside.items():
+            yield from _objects(item, (*place, name))
 
 
-def _times(unit: str, values: Any, attributes: Any) -> np.ndarray:
-    return pd.to_datetime(np.ma.filled(np.ma.asarray(values, float), np.nan), unit=unit).to_numpy()
+def _pairs(obj: Any) -> dict[str, Any]:
+    """Return the items of a pair list, such as a workspace or an object's attributes."""
+    found = {}
+    while obj is not None and obj.info.type.name == "LIST" and obj.tag is not None:
+        found[_text((obj.tag.referenced_object or obj.tag).value)], obj = obj.value
+    return found
+
+
+def _vector(obj: Any) -> Any:
+    """Return numbers with NaN for NA, text, a factor or times, and None for anything else."""
+    if obj is None or obj.info.type.name not in ("LGL", "INT", "REAL", "STR"):
+        return None
+    if obj.info.type.name == "STR":
+        return np.array(list(map(_text, obj.value)), dtype=object)
+    values, about = obj.value, _pairs(obj.attributes)
+    values = np.ma.filled(values.astype(float), np.nan) if np.ma.is_masked(values) else np.asarray(values)
+    if "levels" in about:
+        levels = np.array([None, *_vector(about["levels"])])
+        return pd.Categorical(levels[np.nan_to_num(values).astype(int)])
+    units = [_TIMES[name] for name in _vector(about["class"]) if name in _TIMES] if "class" in about else []
+    return pd.to_datetime(values, unit=units[0]) if units else values
+
+
+def _text(obj: Any) -> Any:
+    is_latin = obj.info.gp & rdata.parser.CharFlags.LATIN1
+    return None if obj.value is None else obj.value.decode("latin-1" if is_latin else "utf-8", "replace")

@@ -110,6 +110,7 @@ class Cleaner:
         grid = self.grid
         in_use = self.columns[grid.word_columns]
         n_words = np.bincount(grid.word_rows[in_use], minlength=len(self.rows))
+        n_texts = np.bincount(grid.word_rows, minlength=len(self.rows))
         others = np.flatnonzero(~self.columns & (grid.numbers_in_column > 0))
         n_numbers = grid.numbers_in_row - (~np.isnan(grid.values[:, others])).sum(axis=1)
         is_data = (n_numbers >= n_words) & (n_numbers > 0)
@@ -128,7 +129,7 @@ class Cleaner:
             at_edge = not data[0] < row < data[-1] and not has_digit(name)
             remark = name.startswith(("#", "*")) or (" " in name and not spaced)
             if not n_words[row]:
-                if name and (remark or (at_edge and serial)):
+                if name and (remark or (at_edge and serial and n_texts[row] == 1)):
                     notes.append(row)
                 continue  # otherwise it is a sample that lacks this view
             words = np.flatnonzero(in_use & (grid.word_rows == row))
