@@ -4,10 +4,10 @@ import numpy as np
 
 from viewfuse.clustering import stratified
 from viewfuse.graph import nearest, search
+from viewfuse.report.tsne import PERPLEXITY, tsne
 
 EXTENT = 9999  # positions are whole numbers up to this, which keeps the page small
-LANDMARKS = 2000  # t-SNE takes about 0.2 ms for each
-_PERPLEXITY = 15
+LANDMARKS = 2000  # the time of t-SNE grows with their square
 
 
 def sample_map(embedding: np.ndarray, labels: np.ndarray, landmarks: int = LANDMARKS) -> np.ndarray:
@@ -25,11 +25,11 @@ def sample_map(embedding: np.ndarray, labels: np.ndarray, landmarks: int = LANDM
         From 0 to `EXTENT`, and -1 for a sample whose label is -1.
     """
     rng = np.random.default_rng(0)
-    chosen = draw(labels, landmarks, _PERPLEXITY)
+    chosen = draw(labels, landmarks, int(np.clip(landmarks // (labels.max() + 1), 1, PERPLEXITY)))
     others = np.setdiff1d(np.flatnonzero(labels >= 0), chosen, assume_unique=True)
     points = np.asarray(embedding[chosen], np.float32)
     places = np.full((len(labels), 2), np.nan)
-    places[chosen] = anchors = _tsne(points, rng)
+    places[chosen] = anchors = tsne(points)
     if len(others):
         neighbors = search(np.asarray(embedding[others], np.float32), points, 3)[1]
         # The median never falls in the gap between two groups. The noise fills the space between landmarks.
@@ -42,23 +42,3 @@ def sample_map(embedding: np.ndarray, labels: np.ndarray, landmarks: int = LANDM
 def draw(labels: np.ndarray, size: int, least: int) -> np.ndarray:
     """Return, in order, about ``size`` of the rows that have a cluster, with ``least`` or all of each."""
     return np.sort(stratified(labels, size, least))
-
-
-def _tsne(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    from openTSNE import TSNE
-
-    if len(points) < 4:  # too few for a perplexity of 1
-        return np.eye(3, 2)[: len(points)]
-    # A trace of noise parts equal samples, which would otherwise be drawn as one.
-    centred = np.pad(points - points.mean(axis=0), ((0, 0), (0, 1)))
-    noisy = centred / (centred.std() or 1) + rng.normal(0, 1e-3, centred.shape)
-    tsne = TSNE(
-        perplexity=min(_PERPLEXITY, (len(points) - 1) // 3),
-        early_exaggeration_iter=50,
-        n_iter=100,  # a seventh of the default's time, and on digits as trustworthy to within 0.001
-        theta=1,
-        neighbors="exact",
-        negative_gradient_method="bh",
-        random_state=0,
-    )
-    return np.array(tsne.fit(noisy))
