@@ -132,11 +132,11 @@ def features(views: viewfuse.Views, folder: Path, files: list[Path]) -> Iterator
 def jobs(views: viewfuse.Views, folder: Path, files: list[Path]) -> Iterator[Row]:
     yield from command("whole job, k chosen", "cluster", *files, "-o", folder / "out")
     found = pd.read_csv(folder / "out/clusters.csv", usecols=["cluster"])["cluster"]
-    smallest = np.bincount(found[views.labels == 0])
+    smallest = found[views.labels == pd.Series(views.labels).value_counts().idxmin()].value_counts()
     print(
         f"{len(views):,} samples: k = {found.nunique()}, ARI {scores(views.labels, found)['ari']:.3f}; "
         f"the smallest group has {smallest.sum()}, of which {smallest.max()} are in a cluster of "
-        f"{(found == smallest.argmax()).sum()}"
+        f"{(found == smallest.idxmax()).sum()}"
     )
     yield from command(
         "predict all", "predict", folder / "out/model.safetensors", *files, "-o", folder / "new"
