@@ -152,3 +152,42 @@ def test_sentences_are_never_sample_ids_and_may_span_lines(base, tmp_path):
     views = viewfuse.read(tmp_path / "t.csv")
     assert not views.has_sample_ids
     assert list(views.metadata.review) == notes
+
+
+@pytest.mark.parametrize("header", ["text", "id\ttext", "id,text"])
+def test_sentences_of_one_length_are_not_cut_at_their_spaces(tmp_path, header):
+    start = header.removesuffix("text").replace("id", "d{}")
+    lines = [f"{start.format(i)}the fox jumps over {i} or 3 dogs" for i in range(30)]
+    (tmp_path / "t.txt").write_text("\n".join([header, *lines]))
+    assert "jumps" in viewfuse.read(tmp_path / "t.txt").feature_names["t"]
+
+
+def test_a_sentence_with_a_bare_comma_is_not_dropped_as_a_footnote(tmp_path):
+    (tmp_path / "t.csv").write_text(
+        "id,text\nann,rain all day\nbob,sun, then rain\ncy,sun all day\ndee,no rain\n"
+    )
+    with pytest.raises(InputError, match="line 3 has 3 fields"):
+        viewfuse.read(tmp_path / "t.csv")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_one_category_does_not_swamp_the_numbers(seed):
+    rng = np.random.default_rng(seed)
+    truth, sites = rng.integers(3, size=(2, 600))
+    table = pd.DataFrame(2.5 * np.eye(3)[truth].repeat(2, axis=1) + rng.normal(size=(600, 6))).add_prefix("m")
+    table["site"] = np.array(["north", "south", "east"])[np.where(rng.random(600) < 0.2, truth, sites)]
+    found = viewfuse.NeighborFusion(n_clusters=3, random_state=0).fit(as_views(table, use="site")).labels_
+    assert scores(truth, found)["acc"] > 0.85
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_categories_that_agree_sharpen_weak_numbers(seed):
+    rng = np.random.default_rng(seed)
+    truth = rng.integers(3, size=600)
+    table = pd.DataFrame(0.9 * np.eye(3)[truth].repeat(2, axis=1) + rng.normal(size=(600, 6))).add_prefix("m")
+    for name in "abcd":
+        table[name] = np.array(list("xyz"))[np.where(rng.random(600) < 0.7, truth, rng.integers(3, size=600))]
+    assert Schema.of(as_views(table, use="all")).shares == {"view0_categories": 1}
+    model = viewfuse.NeighborFusion(n_clusters=3, view_weights={"view0": 1}, random_state=0)
+    alone, both = (scores(truth, model.fit(as_views(table, use=it)).labels_)["acc"] for it in (None, "all"))
+    assert both > alone + 0.1

@@ -199,3 +199,23 @@ def test_advice_is_worded_for_the_command_line_there(files):
         assert "say --transpose none" in files(counts(GENES, ["liver", "lung"], "gene")).notices[0]
     finally:
         on_command_line.reset(token)
+
+
+def test_a_number_for_each_gene_does_not_pass_for_sample_ids(files):
+    table = counts(GENES, ["A1", "B2", "C3"], "Gene Symbol")
+    table.insert(0, "Locus ID", 31 * np.arange(len(GENES)))
+    assert list(files(table).sample_ids) == ["A1", "B2", "C3"]
+
+
+def test_grams_of_protein_are_not_the_names_of_proteins(files):
+    table = pd.DataFrame({"protein": [3, 120, 41, 17, 95, 8, 66, 150, 29], "fat": np.arange(9) / 4})
+    np.testing.assert_array_equal(files(table, index=False).matrices["a"], table)
+
+
+def test_files_that_each_count_one_sample(tmp_path):
+    table = counts([*(f"ENSG{i:011}" for i in range(9)), "__no_feature"], ["liver", "lung", "heart"])
+    for name in table:
+        table[name].to_csv(tmp_path / f"{name}.counts", sep="\t", header=False)
+    views = read(*(tmp_path / f"{name}.counts" for name in table))
+    assert list(views.sample_ids) == list(table)
+    np.testing.assert_array_equal(views.matrices["counts"], table[:-1].T)

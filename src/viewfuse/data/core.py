@@ -258,6 +258,9 @@ class Views:
             views.matrices[name], views.encoders[name] = matrix, encoder
             views.given_feature_names[name] = np.array(encoder.features, dtype=object)
             views.present = np.column_stack([views.present, present & ~self.empty])
+        for name, encoder in encoders.items():
+            rest = (matrix for other, matrix in views.matrices.items() if other != name)
+            views.encoders[name] = encoder.weighed(views.matrices[name], rest)
         views.notices += left_out_notices(self.others, encoders)
         return views
 

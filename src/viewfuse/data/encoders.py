@@ -2,7 +2,7 @@
 
 import math
 import zlib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -15,6 +15,7 @@ from scipy import sparse
 from viewfuse.data.checks import Matrix
 from viewfuse.data.kinds import Kind, as_years, cells_of, is_unspaced, kind_of, n_words, words_of
 from viewfuse.data.limits import require_memory
+from viewfuse.data.shares import share_of
 from viewfuse.data.wording import quote, some
 from viewfuse.errors import InputError
 
@@ -26,8 +27,6 @@ _MOST_TERMS = 30_000
 _LONGEST_LEVEL_WORDS = 3
 _LONGEST_TERM = 30
 _SHORTEST_STEM, _WORDS_PER_LETTER = 4, 8
-# One column of categories or dates cuts the samples cleanly, so it takes several to count as a whole view.
-_COLUMNS_PER_VIEW = 4
 
 
 @dataclass(frozen=True)
@@ -42,12 +41,15 @@ class Encoder:
         For each column its categories or its words. For dates, "day" or "month" if that came first.
     stem : int
         How many of their first letters words must share to be one term.
+    share : float
+        How much the view counts, beside 1 for a view of numbers.
     """
 
     kind: Kind
     table: str
     terms: dict[str, list[str]] = field(default_factory=dict)
     stem: int = 0
+    share: float = 1.0
 
     @classmethod
     def fit(cls, kind: Kind, table: str, columns: Mapping[str, pd.Series]) -> Self:
@@ -71,7 +73,7 @@ class Encoder:
     def from_json(cls, data: Mapping[str, Any]) -> Self:
         """Rebuild an encoder from ``dataclasses.asdict``."""
         terms = {name: list(terms) for name, terms in data["terms"].items()}
-        encoder = cls(data["kind"], data["table"], terms, int(data["stem"]))
+        encoder = cls(data["kind"], data["table"], terms, int(data["stem"]), float(data["share"]))
         texts = [encoder.table, *(term for terms in encoder.terms.values() for term in terms)]
         if encoder.kind not in RECIPES or not all(isinstance(text, str) for text in texts):
             raise InputError("The description of the model's views is damaged.")
@@ -85,10 +87,12 @@ class Encoder:
         is_text = self.kind == "text"
         return [term if is_text else f"{name}={term}" for name, terms in self.terms.items() for term in terms]
 
-    @property
-    def share(self) -> float:
-        """How much the view counts, beside 1 for a view of numbers."""
-        return 1.0 if self.kind == "text" else min(1.0, len(self.terms) / _COLUMNS_PER_VIEW)
+    def weighed(self, encoded: Matrix, others: Iterable[Matrix]) -> Self:
+        """Return the encoder with the share that its view earns beside ``others``."""
+        if not isinstance(encoded, np.ndarray):  # text
+            return self
+        widths = [1 if self.kind == "date" else len(terms) for terms in self.terms.values()]
+        return replace(self, share=share_of(encoded, widths, others))
 
     def transform(
         self, columns: Mapping[str, pd.Series], n_rows: int

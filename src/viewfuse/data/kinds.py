@@ -64,10 +64,13 @@ def kind_of(column: pd.Series) -> Kind:
 def may_be_ids(names: np.ndarray, leads: bool) -> bool:
     """Say whether distinct words without a telling title may be sample IDs, which the results show.
 
-    Sentences are not. Nor, away from the first column, are dates or names with spaces, which may be personal.
+    Sentences are not. Nor, away from the first column, are dates, addresses or names with spaces, which may
+    be personal.
     """
     length = n_words(judged := names[:200]).mean()
-    return length <= _MOST_WORDS + 1 if leads else length < 1.1 and kind_of(pd.Series(judged)) != "date"
+    if leads:
+        return length < _MOST_WORDS
+    return length < 1.1 and "@" not in judged[0] and kind_of(pd.Series(judged)) != "date"
 
 
 def words_of(texts: Iterable[str]) -> pa.ListArray:

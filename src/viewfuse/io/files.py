@@ -16,6 +16,7 @@ from viewfuse.data.ids import as_pattern
 from viewfuse.data.long import long_roles, pivot
 from viewfuse.data.table import Table, join
 from viewfuse.data.use import as_names
+from viewfuse.data.vocabulary import are_accessions
 from viewfuse.data.wording import quote
 from viewfuse.errors import InputError, option, unknown
 from viewfuse.io.annotations import read_facts, with_label_file
@@ -102,7 +103,7 @@ def read(
     _require_offered(contents, "view", [*request.views, *set(request.transpose) - {"all", "none"}])
     _require_offered(contents, "layer", request.layer)
     _require_offered(contents, "mask", set(request.mask) - {"none"})
-    if not (tables := _tables(contents, request)):
+    if not (tables := _stacked(_tables(contents, request))):
         raise InputError(" ".join(["There are no measurements to cluster.", *notices]))
     _require_offered(contents, "column", {*request.id_column, *(() if schema else request.drop)} - {"none"})
     tables.sort(key=lambda table: request.views.index(table.name) if table.name in request.views else 0)
@@ -176,6 +177,21 @@ def _pivoted(part: Table | Grid, contents: Contents, request: Request) -> list[A
     tables = pivot(frame, roles, part.name, part.source, lambda row: part.where(frame.index[row]))
     contents.offer("view", [table.name for table in tables])
     return [table for table in tables if request.wants(table.name, part.name)]
+
+
+def _stacked(tables: list[Table]) -> list[Table]:
+    """Return files that each count the same genes in one sample, as HTSeq writes them, as one table."""
+    if len(tables) < 2 or any(it.matrix.shape[0] > 1 or it.ids is not None for it in tables):
+        return tables
+    genes, *others = (() if it.features is None else tuple(it.features) for it in tables)
+    if not are_accessions(genes) or set(others) != {genes}:
+        return tables
+    matrix, ids = np.vstack([it.matrix for it in tables]), np.array([it.name for it in tables], dtype=object)
+    notices = [
+        *tables[0].notices,
+        f"Took the {len(tables):,} files, which count the same genes, as a sample each.",
+    ]
+    return [Table("counts", "the files of counts", matrix, ids, tables[0].features, notices=notices)]
 
 
 def _tables(contents: list[Contents], request: Request) -> list[Table]:

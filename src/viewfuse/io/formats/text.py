@@ -181,6 +181,7 @@ def _delimiter(lines: list[str], labels: bool) -> tuple[str, int]:
     if spaces := cuts.get(" "):
         several, is_even = spaces.n_numbers > spaces.n_even, spaces.n_even >= 0.8 * len(body)
         is_named = 2 * len({line.split()[0] for line in body}) >= len(body)
+        is_even = is_even and len(lines[0].split()) >= spaces.width - 1  # unlike sentences under a header
         is_table = is_even and (is_named if labels else spaces.n_numbers or '"' in body[0])
         rivals = [it for it, cut in cuts.items() if it != " " and cut.n_even >= 0.8 * len(body)]
         rivals = [it for it in rivals if it != "," or not (several or "," not in lines[0])]  # decimal commas

@@ -12,7 +12,15 @@ from viewfuse.data.axes import Names
 from viewfuse.data.ids import row_numbers
 from viewfuse.data.kinds import may_be_ids
 from viewfuse.data.numbers import are_quantities, are_whole
-from viewfuse.data.vocabulary import COUNTER_NAME, FEATURE_NAME, ID_NAME, INDEX_NAME, are_generic, means
+from viewfuse.data.vocabulary import (
+    COUNTER_NAME,
+    FEATURE_NAME,
+    ID_NAME,
+    INDEX_NAME,
+    about_features,
+    are_generic,
+    means,
+)
 from viewfuse.errors import InputError
 from viewfuse.io.request import Request
 from viewfuse.io.tables.grid import Grid
@@ -151,6 +159,8 @@ def _evidence(grid: Grid, it: Candidate, n_used: int, request: Request) -> Evide
     title, leads, values, names = it.title or "", it.leads, grid.values[:, it.column], it.names.values
     n_words, n_numbers = grid.words_in_column[it.column], grid.numbers_in_column[it.column]
     titled = bool(title) and means(ID_NAME, title)
+    if titled and not leads and about_features([title]):  # "Locus ID" yields to the gene symbols before it
+        return Evidence.CONTENT
     # R calls the row names X or ...1 once they have been read in and written out again.
     unnamed = it.title is not None and leads and (means(INDEX_NAME, title) or title in ("X", "...1"))
     if n_words > n_numbers / 10:
@@ -172,7 +182,9 @@ def _evidence(grid: Grid, it: Candidate, n_used: int, request: Request) -> Evide
     if (unnamed and title != "X") or it.distinct < _NEARLY_ALL:
         return Evidence.CONTENT if unnamed and title != "X" else None
     # Distinct whole numbers lead the table, under a name that may say nothing.
-    if means(FEATURE_NAME, title) or request.model_features.intersection(grid.header or ()):
+    if means(FEATURE_NAME, title) and np.nanmax(values) >= 1000:  # Entrez numbers, and not grams of protein
+        return Evidence.CONTENT
+    if request.model_features.intersection(grid.header or ()):
         return Evidence.CONTENT  # the model knows the other columns, and not this one
     if request.schema and (n_used in request.schema.widths) != (n_used - 1 in request.schema.widths):
         return None if n_used in request.schema.widths else Evidence.CONTENT

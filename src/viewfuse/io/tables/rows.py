@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from viewfuse.data.numbers import are_numbers, cell_text
+from viewfuse.data.vocabulary import has_digit
 from viewfuse.data.wording import count
 from viewfuse.errors import InputError
 
@@ -15,10 +16,10 @@ COMMENT = ("#", "!")
 _HEAD_ROWS, _HEAD_CELLS, _LEAST_HEAD_ROWS = 1_000, 10_000, 12
 
 
-def _is_remark(filled: list[str], width: int) -> bool:
+def _is_remark(filled: list[str], width: int, is_short: bool) -> bool:
     """Say whether a row of another width is a sentence. Without the spaces of one, it starts with an ID."""
     n_numbers, is_spaced = are_numbers(filled[1:]).sum(), " " in filled[0].strip() or filled[0][-1] == ":"
-    is_worded = 2 * n_numbers < len(filled) and (is_spaced or not any(map(str.isdigit, filled[0])))
+    is_worded = 2 * n_numbers < len(filled) and (is_spaced or (is_short and not has_digit(filled[0])))
     return is_worded or (is_spaced and len(filled) == 2 < width)
 
 
@@ -65,7 +66,7 @@ class Rows:
                 continue
             elif len(cells) > width and not "".join(cells[width:]).strip():
                 yield number, cells[:width]
-            elif _is_remark(filled, width):
+            elif _is_remark(filled, width, len(cells) < width):
                 notes.append(" ".join(filled))
             else:
                 raise InputError(
