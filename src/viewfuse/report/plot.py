@@ -121,6 +121,11 @@ def plain(text: object, limit: int | None = None) -> str:
     return html.escape(text, quote=False).replace("$", "&#36;").replace("%{", "&#37;{")
 
 
+def translucent(colour: str, opacity: float) -> str:
+    """Return a colour in the form that plotly 6.0 takes too: it refuses eight hexadecimal digits."""
+    return "rgba({}, {}, {}, {})".format(*bytes.fromhex(colour[1:]), opacity)
+
+
 def titled(text: object, **rest: Any) -> dict[str, Any]:
     """Return an axis or a legend with this title."""
     return {"title": {"text": plain(text, 48)}, **rest}

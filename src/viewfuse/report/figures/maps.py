@@ -8,7 +8,7 @@ import pandas as pd
 from viewfuse.report import layout
 from viewfuse.report.colouring import MOST_KEYS, Colouring
 from viewfuse.report.content import Content
-from viewfuse.report.plot import PALE, Plot, Trace, legend_key, plain, titled
+from viewfuse.report.plot import PALE, Plot, Trace, legend_key, plain, titled, translucent
 
 MOST_VECTOR = 5000  # more dots than this are slow as separate shapes
 _BATCH_SAMPLES = 1000
@@ -54,7 +54,16 @@ def numbers(positions: np.ndarray, level: Colouring) -> list[dict[str, Any]]:
         members = positions[level.values == cluster]
         x, y = members[np.square(members - np.median(members, axis=0)).sum(axis=1).argmin()]
         text = f"<b>{cluster}</b>"
-        written.append({"x": x, "y": y, "text": text, "name": str(cluster), "bgcolor": "#FFFFFFE0", **look})
+        written.append(
+            {
+                "x": x,
+                "y": y,
+                "text": text,
+                "name": str(cluster),
+                "bgcolor": translucent("#FFFFFF", 0.88),
+                **look,
+            }
+        )
     return written
 
 

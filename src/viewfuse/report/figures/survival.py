@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from viewfuse.report.content import Content
-from viewfuse.report.plot import Plot, Trace, plain, rows_axis, titled
+from viewfuse.report.plot import Plot, Trace, plain, rows_axis, titled, translucent
 
 _STEPS_IN_ALL = 4000  # past its share of these, a curve is drawn through evenly spaced ones of its steps
 _MOST_BANDS = 4  # more confidence bands than this hide the curves
@@ -74,7 +74,7 @@ def _curve(steps: pd.DataFrame, title: str, colour: str, band: bool) -> list[Tra
     marks = {"x": censored["time"].to_numpy(), "y": censored["survival"].to_numpy(), "mode": "markers"}
     limits = [
         {**quiet, **line("low", 0)},
-        {**quiet, **line("high", 0), "fill": "tonexty", "fillcolor": f"{colour}1F"},
+        {**quiet, **line("high", 0), "fill": "tonexty", "fillcolor": translucent(colour, 0.12)},
     ]
     return [
         *limits * band,
