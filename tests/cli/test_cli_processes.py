@@ -23,7 +23,7 @@ def python(folder, *arguments, **environment):
         ("--help", {"torch", "pandas", "numpy"}),
         ("cluster --help", {"torch", "pandas", "numpy"}),
         ("inspect a.csv b.csv", {"torch", "sklearn", "plotly"}),
-        ("cluster a.csv b.csv --labels truth.csv -o again", {"torch", "h5py"}),
+        ("cluster a.csv b.csv --labels truth.csv -o again", {"torch", "h5py", "scipy.stats.distributions"}),
         (
             "predict out a.csv b.csv --labels truth.csv --batch sites.csv",
             {"torch", "sklearn", "plotly", "h5py", "scipy.stats", "scipy.optimize"},
