@@ -40,6 +40,8 @@ def inspect(
     say()
     ids = some(data.sample_ids, 3) if data.has_sample_ids else "none, so rows match by position"
     say(f"Sample IDs: {ids}.")
+    if data.metadata is not None:
+        say(f"Facts about the samples: {some(data.metadata.columns, 10)}.")
     if data.labels is not None:
         classes = pd.Series(data.labels).value_counts()
         names = some(as_text(classes.index))

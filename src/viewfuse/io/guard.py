@@ -194,12 +194,14 @@ def _serve(job: tuple[Any, ...], descriptor: int, shared: int | None = None) -> 
         spans: list[slice] = []
 
         def is_small(buffer: pickle.PickleBuffer) -> bool:
-            if shared is None or buffer.raw().nbytes < _LARGE:
-                return True
-            with os.fdopen(shared, "wb", closefd=False) as file:
-                start = file.seek(file.tell() + -file.tell() % mmap.PAGESIZE)
-                spans.append(slice(start, start + file.write(buffer.raw())))
-            return False
+            if shared is not None and buffer.raw().nbytes >= _LARGE:
+                with suppress(OSError), os.fdopen(shared, "wb", closefd=False) as file:  # as under ulimit -f
+                    start = file.seek(file.tell() + -file.tell() % mmap.PAGESIZE)
+                    length = file.write(buffer.raw())
+                    file.flush()
+                    spans.append(slice(start, start + length))
+                    return False
+            return True
 
         rest = pickle.dumps(answer, protocol=5, buffer_callback=is_small)
         pickle.dump(spans, answers)
