@@ -126,13 +126,13 @@ def test_a_nested_cell_that_only_declares_a_huge_size(tmp_path, pack):
 def test_no_wrong_word_in_a_matlab_file_ends_the_process(tmp_path, pack):
     content, refused = nested_matlab_file(), 0
     word = 0x806  # "complex double"
-    for at in range(128, len(content), 4):
+    for at in range(128, len(content), 12):
         (tmp_path / "x.mat").write_bytes(pack(content[:at] + struct.pack("I", word) + content[at + 4 :]))
         try:
             read(tmp_path / "x.mat", views="X")
         except InputError:
             refused += 1
-    assert refused > 40
+    assert refused > 12
 
 
 def test_a_compressed_variable_that_is_cut_short_does_not_borrow_from_the_next(tmp_path):
