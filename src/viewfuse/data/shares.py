@@ -16,7 +16,7 @@ _MANY_COLUMNS = 20  # among so many, none decides alone
 
 
 def share_of(encoded: np.ndarray, widths: Sequence[int], others: Iterable[Matrix]) -> float:
-    """Return the sum of the columns' adjusted R², from `LEAST_SHARE` to 1. Each is ``widths`` wide encoded."""
+    """Return the sum of the adjusted R² of columns that are ``widths`` wide encoded, at most 1."""
     if len(widths) >= _MANY_COLUMNS:
         return 1.0
     rows = np.sort(np.random.default_rng(0).permutation(len(encoded))[:_ROWS])

@@ -195,7 +195,7 @@ def _serve(job: tuple[Any, ...], descriptor: int, shared: int | None = None) -> 
 
         def is_small(buffer: pickle.PickleBuffer) -> bool:
             if shared is not None and buffer.raw().nbytes >= _LARGE:
-                with suppress(OSError), os.fdopen(shared, "wb", closefd=False) as file:  # as under ulimit -f
+                with suppress(OSError), os.fdopen(shared, "wb", closefd=False) as file:  # ulimit -f
                     start = file.seek(file.tell() + -file.tell() % mmap.PAGESIZE)
                     length = file.write(buffer.raw())
                     file.flush()
