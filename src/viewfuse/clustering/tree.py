@@ -44,10 +44,12 @@ class Tree:
         *,
         guide: np.ndarray | None = None,
         owners: np.ndarray | None = None,
+        ample: float = np.inf,
     ) -> Self:
         """Join the pieces that the samples are in.
 
         Ward's cost is taken in ``guide``, if given. Pieces with the same one of ``owners`` are joined first.
+        Once a pair's size in that cost is ``ample``, more no longer counts against joining it.
         """
         links, sizes = between(graph, pieces), np.bincount(pieces).astype(float)
         n_pieces, volumes, inside = len(sizes), links.sum(axis=1) + 1e-9, links.diagonal().copy()
@@ -60,7 +62,7 @@ class Tree:
             squares = squared_lengths(centres)
             apart = np.maximum(squares[rows, None] + squares - 2 * centres[rows] @ centres.T, 1e-9)
             density = (links[rows] + 1e-9) / (volumes[rows, None] * volumes)
-            return np.log(density * (1 / sizes[rows, None] + 1 / sizes) ** SIZE / apart) - barred[rows] - gone
+            return np.log(density * np.maximum(1 / sizes[rows, None] + 1 / sizes, 1 / ample) ** SIZE / apart) - barred[rows] - gone
 
         table, cuts = bonds(np.arange(n_pieces)), np.tile(np.arange(n_pieces), (n_pieces, 1))
         np.fill_diagonal(table, -np.inf)

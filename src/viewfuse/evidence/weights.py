@@ -140,5 +140,5 @@ def _is_needed(name: str, prepared: Prepared, weights: Mapping[str, float], k: i
         views = prepared.weighted(used)
         return cut_costs(completed(views[views.usable()]), max(1, (k or 2) - 1))[-1]
 
-    limit = CLEANER * cost({**weights, name: 1.0})
+    limit = CLEANER * min(cost({**weights, name: 1.0}), cost({name: 1.0}))
     return all(cost(used) > limit for used in (weights, *({one: 1.0} for one in weights if weights[one])))

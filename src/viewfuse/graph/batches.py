@@ -1,8 +1,13 @@
-"""Batches: the mutual nearest neighbours between them, and the shifts that bring those together."""
+"""Batches: the mutual nearest neighbours between them, and the shifts that bring those together.
+
+Each batch first moves as a whole, toward its best matches. Only pairs that then lie close, against the
+distances between groups, move its regions and become links. So a group that one batch has alone stays apart.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -13,13 +18,12 @@ from viewfuse.prepare import Prepared
 from viewfuse.prepare.columns import squared_lengths
 
 MUTUAL = 10  # neighbours in the other batch
-PARTNERS = 4  # that each batch is matched with at least, so that the cost grows gently with their number
-REGIONS = 12
-REGION_SIZE = 40
-ROUNDS = 4
+PARTNERS = 4  # that a batch is matched with in one round, so that the cost grows gently with their number
+REGIONS, REGION_SIZE = 12, 40
+ROUNDS, WHOLE = 4, 2  # in the first of them, each batch moves as a whole
 PRIOR = 5  # samples' worth of belief that a region shifts as its batch does, and a batch not at all
-FAR = 2.0
-LINKS = 1.0
+CLOSE = 0.25  # a true pair's squared distance, against the variance between a batch's neighbourhoods
+LINKS = 0.5  # the weight of all links across batches, at full belief, against the graph's own
 MOST_MATCHED = 1500  # samples of a batch
 
 
@@ -42,31 +46,44 @@ class Shift:
     @classmethod
     def none(cls, points: np.ndarray) -> "Shift":
         """Return the regions of a batch's points, with offsets of 0."""
-        labels = kmeans(
-            points, int(np.clip(len(points) // REGION_SIZE, 1, REGIONS)), np.random.default_rng(0)
-        )
-        centres = means(points, labels) * (len(points) > 2)  # a mean of so few would give the samples away
-        return cls(
-            centres,
-            np.zeros_like(centres),
-            float(squared_lengths(points - centres[labels]).mean()) / 4 + 1e-9,
-        )
+        labels = kmeans(points, int(np.clip(len(points) // REGION_SIZE, 1, REGIONS)), np.random.default_rng(0))
+        centres = means(points, labels)
+        softness = float(squared_lengths(points - centres[labels]).mean()) / 4 + 1e-9
+        is_large = np.bincount(labels) > REGION_SIZE / 10  # the mean of fewer would give the samples away
+        centres = centres[is_large] if is_large.any() else np.zeros_like(centres[:1])
+        return cls(centres, np.zeros_like(centres), softness)
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
         """Return each point's offset."""
         return self._shares(points) @ self.offsets
 
-    def toward(self, points: np.ndarray, pulls: np.ndarray, belief: np.ndarray) -> "Shift":
+    def toward(self, points: np.ndarray, pulls: np.ndarray, belief: np.ndarray, *, whole: bool) -> "Shift":
         """Return the shift that also follows each point's pull, as far as the belief in it goes, up to 1."""
-        overall = belief @ pulls / (belief.sum() + PRIOR)
-        shares = self._shares(points).T * belief
-        own = shares @ (pulls - overall) / (shares.sum(axis=1, keepdims=True) + PRIOR)
-        return Shift(self.centres, (self.offsets + overall + own).astype(np.float32), self.softness)
+        step = belief @ pulls / (belief.sum() + PRIOR)
+        if not whole:
+            shares = self._shares(points).T * belief
+            step = step + shares @ (pulls - step) / (shares.sum(axis=1, keepdims=True) + PRIOR)
+        return Shift(self.centres, (self.offsets + step).astype(np.float32), self.softness)
 
     def _shares(self, points: np.ndarray) -> np.ndarray:
         found = costs(points, self.centres)
         shares = np.exp((found.min(axis=1, keepdims=True) - found) / np.float32(self.softness))
         return shares / shares.sum(axis=1, keepdims=True)
+
+
+class _Side(NamedTuple):
+    """Points to match, and each one's neighbourhood mean, which has less noise."""
+
+    points: np.ndarray
+    smooth: np.ndarray
+
+    @classmethod
+    def of(cls, points: np.ndarray) -> "_Side":
+        some = points[:MOST_MATCHED]
+        return cls(points, some[search(points, some, int(np.clip(len(some) // 5, 1, MUTUAL)))[1]].mean(axis=1))
+
+    def moved(self, offsets: np.ndarray) -> "_Side":
+        return _Side(self.points + offsets, self.smooth + offsets)
 
 
 def fit_shifts(joined: np.ndarray, completed: np.ndarray, batch: np.ndarray) -> dict[int, Shift]:
@@ -75,24 +92,26 @@ def fit_shifts(joined: np.ndarray, completed: np.ndarray, batch: np.ndarray) -> 
     Regions are judged by ``joined``, which depends on no other sample, and neighbours by ``completed``.
     """
     members = {int(number): np.flatnonzero(batch == number)[:MOST_MATCHED] for number in np.unique(batch)}
-    shifts = {number: Shift.none(joined[rows]) for number, rows in members.items()}
-    moved = completed.copy()
-    for turn in range(ROUNDS):
-        pulls, belief = _pulls(_across(moved, list(members.values()), turn), moved, moved)
-        for number, rows in members.items():  # both ends of a pair move, so each goes half of the way
-            shifts[number] = shifts[number].toward(joined[rows], pulls[rows] / 2, belief[rows])
-            moved[rows] = completed[rows] + shifts[number](joined[rows])
-    return shifts
+    own, sides = ([x[rows] for rows in members.values()] for x in (joined, completed))
+    start, shifts = [_Side.of(points) for points in sides], [Shift.none(points) for points in own]
+    for turn in range(ROUNDS if len(members) > 1 else 0):
+        now = [side.moved(shift(points)) for side, shift, points in zip(start, shifts, own, strict=True)]
+        points, ends = np.vstack([side.points for side in now]), np.cumsum([len(x) for x in own])[:-1]
+        pulls, belief = _pulls(_across(now, turn), points, points)
+        shifts = [  # both ends of a pair move, so each goes half of the way
+            shift.toward(*parts, whole=turn < WHOLE)
+            for shift, *parts in zip(shifts, own, np.split(pulls / 2, ends), np.split(belief, ends), strict=True)
+        ]
+    return dict(zip(members, shifts, strict=True))
 
 
 def fit_shift(joined: np.ndarray, completed: np.ndarray, reference: np.ndarray) -> Shift:
-    """Return the shift that brings a new batch to its mutual neighbours among fixed points."""
-    shift = Shift.none(joined)
-    for _ in range(ROUNDS):
-        moved = completed + shift(joined)
-        ours, theirs, weights = _mutual(moved, reference)
-        pairs = sparse.csr_array((weights, (ours, theirs)), (len(moved), len(reference)))
-        shift = shift.toward(joined, *_pulls(pairs, moved, reference))
+    """Return the shift that brings a new batch to its mutual neighbours among fixed means."""
+    start, shift = _Side.of(completed), Shift.none(joined)
+    for turn in range(ROUNDS):
+        side = start.moved(shift(joined))
+        pairs = _mutual(side, _Side(reference, reference), whole=turn < WHOLE).tocsr()
+        shift = shift.toward(joined, *_pulls(pairs, side.points, reference), whole=turn < WHOLE)
     return shift
 
 
@@ -105,37 +124,42 @@ def corrected(views: Prepared, batch: np.ndarray, shifts: Sequence[Shift] | Mapp
 
 
 def linked(graph: sparse.csr_array, points: np.ndarray, batch: np.ndarray) -> sparse.csr_array:
-    """Add links between mutual neighbours in different batches, together as strong as the graph's own."""
-    pairs = _across(points, [np.flatnonzero(batch == number) for number in np.unique(batch)], ROUNDS)
-    return graph + pairs * np.float32(LINKS * graph.sum() / max(pairs.sum(), 1))
+    """Add links between mutual neighbours in different batches."""
+    members = [np.flatnonzero(batch == number) for number in np.unique(batch)]
+    if len(members) < 2:
+        return graph
+    pairs, rows = _across([_Side.of(points[rows]) for rows in members], ROUNDS).tocoo(), np.concatenate(members)
+    weights = pairs.data * np.float32(LINKS * graph.sum() / max(pairs.nnz, 1))
+    return graph + sparse.csr_array((weights, (rows[pairs.row], rows[pairs.col])), graph.shape)
 
 
-def _pulls(
-    pairs: sparse.csr_array, points: np.ndarray, partners: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _pulls(pairs: sparse.csr_array, points: np.ndarray, partners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     totals = pairs.sum(axis=1)
     return pairs @ partners / np.maximum(totals, 1e-9)[:, None] - points, np.minimum(totals, 1)
 
 
-def _across(points: np.ndarray, members: list[np.ndarray], seed: int) -> sparse.csr_array:
+def _across(sides: list[_Side], turn: int) -> sparse.csr_array:
     """Return the symmetric matrix of mutual neighbours between batches that lie near on a random ring."""
-    ring = np.random.default_rng(seed).permutation(len(members))
-    found = [(np.zeros(0, int), np.zeros(0, int), np.zeros(0, np.float32))]
+    ring, starts = np.random.default_rng(turn).permutation(len(sides)), np.cumsum([0, *(len(x.points) for x in sides)])
+    found = []
     for a, b in combinations(range(len(ring)), 2):
         if min(b - a, len(ring) + a - b) <= PARTNERS // 2:
-            one, other = members[ring[a]], members[ring[b]]
-            ours, theirs, weights = _mutual(points[one], points[other])
-            found.append((one[ours], other[theirs], weights))
-    ours, theirs, weights = map(np.concatenate, zip(*found, strict=True))
-    pairs = sparse.csr_array((weights, (ours, theirs)), (len(points),) * 2)
-    return pairs + pairs.T
+            pairs = _mutual(sides[ring[a]], sides[ring[b]], whole=turn < WHOLE)
+            found.append((pairs.data, pairs.row + starts[ring[a]], pairs.col + starts[ring[b]]))
+    weights, ours, theirs = map(np.concatenate, zip(*found, strict=True))
+    links = sparse.csr_array((weights, (ours, theirs)), (starts[-1],) * 2)
+    return links + links.T
 
 
-def _mutual(one: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the rows on either side of each pair of mutual neighbours, and the pair's weight."""
-    distances, forth = search(one, other, min(MUTUAL, len(other)))
-    limits = search(other, one, min(MUTUAL, len(one)))[0][:, -1]
-    ours, places = np.nonzero(distances <= limits[forth] * 1.0001)
-    found = distances[ours, places]
-    weights = np.minimum(1, FAR * np.median(found) / np.maximum(found, 1e-12)) ** 4
-    return ours, forth[ours, places], weights.astype(np.float32)
+def _mutual(one: _Side, other: _Side, *, whole: bool) -> sparse.coo_array:
+    """Return the belief in each pair of mutual neighbours, from 0 to 1."""
+    distances, forth = search(one.points, other.points, min(MUTUAL, len(other.points)))
+    limits = search(other.points, one.points, min(MUTUAL, len(one.points)))[0][:, -1]
+    ours, places = np.nonzero(distances <= limits[forth] * 1.001 + 1e-6)
+    theirs = forth[ours, places]
+    apart = squared_lengths(one.smooth[ours] - other.smooth[theirs])
+    close = CLOSE * max(side.smooth.var(axis=0).sum() for side in (one, other))
+    if whole:
+        close = max(close, np.quantile(apart, 0.25))
+    belief = np.exp(-np.square(apart / (close + 1e-12)), dtype=np.float32)
+    return sparse.coo_array((belief, (ours, theirs)), (len(one.points), len(other.points)))

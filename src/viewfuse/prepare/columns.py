@@ -1,16 +1,12 @@
 """Column and row arithmetic that is the same for dense and sparse matrices."""
 
 from collections.abc import Callable
-from statistics import NormalDist
 
 import numpy as np
 from scipy import sparse
 
 from viewfuse.data import Matrix
 
-SOLID = 0.8
-_QUANTILES = np.linspace(0.02, 0.98, 13)
-_NORMAL_STEPS = np.diff([NormalDist().inv_cdf(share) for share in _QUANTILES])
 
 
 def values(matrix: Matrix) -> np.ndarray:
@@ -100,24 +96,6 @@ def take(matrix: Matrix, columns: np.ndarray) -> Matrix:
     if len(columns) == matrix.shape[1]:
         return matrix
     return matrix.take(columns, axis=1) if isinstance(matrix, np.ndarray) else matrix[:, columns]
-
-
-def solidity(ranked: np.ndarray, counts: np.ndarray | int, spreads: np.ndarray) -> np.ndarray:
-    """Return, from 0 to 1, how much of each column's spread is not gaps between groups of values.
-
-    It is the root of the entropy power over the variance, from the steps between quantiles: 1 for a normal
-    distribution. Ties do not count, since levels are no groups.
-
-    Parameters
-    ----------
-    ranked : ndarray of shape (n_columns, n_rows)
-        Each column's values in order, with its ``counts`` known ones first.
-    """
-    places = np.broadcast_to(
-        (np.reshape(counts, (-1, 1)) * _QUANTILES).astype(int), (len(ranked), len(_QUANTILES))
-    )
-    steps = np.diff(np.take_along_axis(ranked, places, axis=1)) / (spreads[:, None] * _NORMAL_STEPS)
-    return np.clip(np.exp(np.log(np.where(steps > 0, steps, 1)).mean(axis=1)) / SOLID, 0.1, 1)
 
 
 def totals(matrix: Matrix) -> np.ndarray:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from viewfuse.data import Matrix
-from viewfuse.prepare.columns import solidity
 
 EVENNESS = 0.25  # the power to which each axis's signal is raised
 _EXACT_UP_TO = 300  # columns
@@ -68,11 +67,11 @@ class Spectrum(NamedTuple):
 
 
 def spectrum(
-    variances: np.ndarray, scores: np.ndarray, shape: tuple[int, int], most_noise: float
+    variances: np.ndarray, shape: tuple[int, int], most_noise: float
 ) -> Spectrum:
     """Take the last axes for noise, of a variance up to ``most_noise``, and even out the signal above it.
 
-    Otherwise the one or two strongest axes hide the rest. A gap between groups along an axis is not evened out.
+    Otherwise the one or two strongest axes hide the rest.
     """
     rank, longer = sorted((max(1, shape[0] - 1), shape[1]))
     # The variances of white noise follow the Marchenko–Pastur law.
@@ -83,8 +82,7 @@ def spectrum(
     level = variances[last] / np.interp((last + 0.5) / rank, mass / mass[-1], grid)
     noise = float(grid[0] * min(level, most_noise * longer / shape[0]))
     signal = np.maximum(variances - noise, 0)
-    solid = solidity(np.sort(scores.T), len(scores), np.sqrt(variances)) ** 2
-    even = (signal * solid) ** EVENNESS / solid
+    even = signal**EVENNESS
     wanted = even * (signal.sum() / (even.sum() or 1)) + np.minimum(variances, noise)
     # The spiked covariance model (Lee, Zou and Wright 2010), in units of a column's noise.
     ratio, seen = shape[1] / shape[0], variances / (noise / grid[0] * shape[0] / longer)

@@ -221,7 +221,7 @@ class Preparation:
             if not len(variances):  # the recipe has left no difference between the rows
                 return replace(self, axes=np.zeros((len(self.columns), 1), np.float32)), standard
             most_noise = 1 if self.standardised else np.inf
-            signal, noise, wanted, carried = spectrum(variances, calm[picked] @ axes, calm.shape, most_noise)
+            signal, noise, wanted, carried = spectrum(variances, calm.shape, most_noise)
             if not self.sparse:
                 standard = standard - shift
                 loadings = (axes * np.sqrt(signal / variances)).astype(np.float32)

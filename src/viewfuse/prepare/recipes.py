@@ -4,6 +4,8 @@ Every judgement rests on shares and quantiles of the observed values, so that no
 the unit of the view does not matter.
 """
 
+from statistics import NormalDist
+
 import numpy as np
 
 from viewfuse.data import Matrix
@@ -24,9 +26,11 @@ SIGNED = 0.01  # a smaller share of negative values is taken for stray ones
 SKEWED = 0.3  # Kelly's skewness from which values are compared by ratio
 MIXED_UNITS = 5  # the ratio between columns' spreads, at the quartiles, that one unit does not explain
 LARGEST_COLUMN = 8  # in one unit, the most that a column's spread counts, in median spreads
-UNIQ = 0.01
+LEAST_NOISE = 0.1  # the least share of a column's spread that is taken for noise
 FEW_LEVELS = 10  # up to this many different values are codes, not measurements
 MANY_VALUES = 7  # a row of zeros is implausible where nearly all others have this many values
+_QUANTILES = np.linspace(0.02, 0.98, 13)
+_NORMAL_STEPS = np.diff([NormalDist().inv_cdf(share) for share in _QUANTILES])
 
 
 def is_signed(sample: Matrix) -> bool:
@@ -85,7 +89,7 @@ def column_scales(sample: np.ndarray, *, always: bool) -> tuple[np.ndarray, bool
     is_mixed = len(spreads) <= NARROW or high > MIXED_UNITS * low
     if always or (is_mixed and not _are_components(spreads)):
         return spreads * np.minimum(
-            solid, _uniqueness(sample) if UNIQ and len(spreads) <= NARROW else 1
+            solid, _uniqueness(sample) if len(spreads) <= NARROW else 1
         ), True
     return np.maximum(middle, spreads * solid / LARGEST_COLUMN), False
 
@@ -142,13 +146,23 @@ def _spreads(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         np.nansum(np.square(ranked), axis=1) / np.maximum(np.count_nonzero(np.abs(sample) > 0, axis=0), 1)
     )
     spreads = np.where(spreads > 0, spreads, spreads.max() or 1.0)
-    return spreads, ops.solidity(ranked, counts, spreads)
+    return spreads, _solidity(ranked, counts, spreads)
+
+
+def _solidity(ranked: np.ndarray, counts: np.ndarray, spreads: np.ndarray) -> np.ndarray:
+    """Return how much of each column's spread is not gaps between groups: 1 for a normal distribution.
+
+    It is about the root of the entropy power over the variance. Ties do not count, since levels are no groups.
+    """
+    quantiles = np.take_along_axis(ranked, (counts * _QUANTILES).astype(int), axis=1)
+    steps = np.diff(quantiles) / (spreads[:, None] * _NORMAL_STEPS)
+    return np.clip(1.25 * np.exp(np.log(np.where(steps > 0, steps, 1)).mean(axis=1)), LEAST_NOISE, 1)
 
 
 def _uniqueness(sample: np.ndarray) -> np.ndarray:
     """Return the part of each column's spread that the other columns do not explain."""
     columns = ops.unit_rows(np.nan_to_num(sample - ops.means(sample)).T)
-    ridge = UNIQ + len(columns) / len(sample) / 4
+    ridge = LEAST_NOISE**2 + len(columns) / len(sample) / 4
     return np.diag(np.linalg.inv(columns @ columns.T + ridge * np.eye(len(columns)))) ** -0.5
 
 
