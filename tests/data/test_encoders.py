@@ -188,6 +188,6 @@ def test_categories_that_agree_sharpen_weak_numbers(seed):
     for name in "abcd":
         table[name] = np.array(list("xyz"))[np.where(rng.random(600) < 0.7, truth, rng.integers(3, size=600))]
     assert Schema.of(as_views(table, use="all")).shares == {"view0_categories": 1}
-    model = viewfuse.NeighborFusion(n_clusters=3, view_weights={"view0": 1}, random_state=0)
+    model = viewfuse.NeighborFusion(n_clusters=3, random_state=0)
     alone, both = (scores(truth, model.fit(as_views(table, use=it)).labels_)["acc"] for it in (None, "all"))
     assert both > alone + 0.1

@@ -10,14 +10,14 @@ from viewfuse.graph import between
 from viewfuse.graph.kmeans import means, renumbered
 from viewfuse.prepare.columns import squared_lengths
 
-SIZE = 1.5  # the power of the clusters' size in the cost of joining them. Ward's is 1
+SIZE, DISTANCE = 1.5, 2  # the powers of size and squared distance in the cost of a join. Ward's are 1 and 1
 
 
 @dataclass(frozen=True)
 class Tree:
     """The order in which pieces join. Each attribute has a row for 1, 2, ... clusters.
 
-    The next two to join are those with the densest links between them, per unit of Ward's cost. Links alone
+    The next two to join are those with the densest links between them, per unit of a cost like Ward's. Links alone
     would spend clusters on loose crumbs, and Ward's cost alone would cut up large groups.
 
     Attributes
@@ -62,7 +62,15 @@ class Tree:
             squares = squared_lengths(centres)
             apart = np.maximum(squares[rows, None] + squares - 2 * centres[rows] @ centres.T, 1e-9)
             density = (links[rows] + 1e-9) / (volumes[rows, None] * volumes)
-            return np.log(density * np.maximum(1 / sizes[rows, None] + 1 / sizes, 1 / ample) ** SIZE / apart) - barred[rows] - gone
+            return (
+                np.log(
+                    density
+                    * np.maximum(1 / sizes[rows, None] + 1 / sizes, 1 / ample) ** SIZE
+                    / apart**DISTANCE
+                )
+                - barred[rows]
+                - gone
+            )
 
         table, cuts = bonds(np.arange(n_pieces)), np.tile(np.arange(n_pieces), (n_pieces, 1))
         np.fill_diagonal(table, -np.inf)

@@ -14,7 +14,7 @@ from viewfuse.graph.links import components
 # The score's weights lie in the middle of a wide plateau on the public sets.
 PER_CLUSTER, LEAKS, ELBOW = 0.75, 5.0, 0.5
 NEAR_TIE = 0.15
-FLAT = 0.8
+FLAT = 0.8  # a density between two clusters, against their peaks, that is no valley
 APART = 0.001  # the share of its links that leave a group that lies apart
 TREES = 3  # whose scores are averaged
 PIECES, MOST_PIECES = 160, 640
@@ -42,7 +42,7 @@ class Choice:
 
 
 def choose(data: TrainingSet, embedding: np.ndarray, k_range: tuple[int, int] | None) -> Choice:
-    """Score the cuts of a tree of small pieces. Without a range, the pieces double while the best is near their number."""
+    """Score the cuts of trees of small pieces. Without a range, the pieces double while they are too few."""
     points, rng = smoothed(embedding, data.graph), np.random.default_rng(data.seed)
     low, high = k_range or (2, MOST_PIECES)
     n_pieces = max(min(PIECES, max(len(data) // 4, min(len(data) // 2, 16))), 2 * high if k_range else 3)
@@ -61,7 +61,7 @@ def choose(data: TrainingSet, embedding: np.ndarray, k_range: tuple[int, int] | 
     if k == best or k not in scores:
         k = best
     else:
-        rule = f"The best score was for {best} clusters, but the samples fall into exactly {k} groups that lie well apart."
+        rule = f"The best score was for {best} clusters, but exactly {k} groups lie well apart."
     ties = [] if rule else [x for x in scores if x != k and scores[x] > scores[k] - NEAR_TIE]
     return Choice(k, scores, rule, sorted(ties, key=scores.__getitem__, reverse=True)[:3])
 

@@ -24,10 +24,9 @@ from viewfuse.prepare.recipes import FEW_LEVELS
 
 SAMPLE_SIZE = 700
 MOST_COLUMNS = 600  # of a view, those that vary most
-SIGMAS = 3
 SEPARATION = 1.45  # under this, a difference from the null is too small to matter
-SPLIT = 3.0  # standard deviations of the null
-VALLEY = 3
+SIGMAS = 3  # standard deviations of the null that chance may give
+VALLEY = 3  # times the step between quantiles on both sides, which the null's steps stay within
 TOO_FEW = 50  # samples, among which only very distinct groups show
 
 
@@ -41,7 +40,7 @@ class Verdict:
         The largest factor by which the neighbour graph parts into 2, 3, ... pieces more easily than the
         null's do, by the eigenvalues of its Laplacian.
     chance : float
-        The largest such factor that one draw of the null has against the others.
+        The factor that chance may give for that number of pieces.
     split : float
         By how many standard deviations the best split in two explains more variance than in the null.
     dip : float
@@ -58,9 +57,9 @@ class Verdict:
     def word(self) -> Literal["clear", "weak", "none"]:
         """The verdict."""
         parts_easily = self.separation >= SEPARATION * self.chance
-        if not (parts_easily or self.split >= SPLIT):
+        if not (parts_easily or self.split >= SIGMAS):
             return "none"
-        return "clear" if self.dip < DEEP and (parts_easily or self.split >= 2 * SPLIT) else "weak"
+        return "clear" if self.dip < DEEP and (parts_easily or self.split >= 2 * SIGMAS) else "weak"
 
     @property
     def explanation(self) -> str:
@@ -151,7 +150,7 @@ class _Copula:
                     known[:] = _one_peak(known)
 
     def draw(self, signs: np.ndarray, shuffle: np.ndarray) -> np.ndarray:
-        """Turn the normal scores at random among the samples, which keeps their correlations, and map them back."""
+        """Rotate the normal scores among the samples, which keeps their correlations, and map them back."""
         turned = fft.dct(fft.dct(self.scores * signs[0], norm="ortho")[:, shuffle] * signs[1], norm="ortho")
         order = np.where(self.gaps, np.inf, turned).argsort()
         drawn = np.empty_like(self.values)

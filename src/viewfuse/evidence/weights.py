@@ -14,7 +14,7 @@ from viewfuse.prepare import columns as ops
 
 SAMPLE_SIZE = 2000
 CHANCE = 1e-3  # the p-value under which a dependence is believed
-LEAST, HALF = 0.25, 5
+LEAST, HALF = 0.25, 5  # a view's weight grows from LEAST / HALF, to a half at a strength of about HALF
 BEYOND_CHANCE = 5  # standard deviations of a statistic over shuffles
 FEWEST_SHARED = 15  # samples from which views can be compared
 CLEANER = 3  # how much more easily the graph must part with a view that agrees with no other
@@ -22,22 +22,24 @@ _JUDGED_ALONE = 500  # samples
 
 
 def weigh(
-    prepared: Prepared, raw: Views, rows: np.ndarray, k: int | None
+    prepared: Prepared, raw: Views, rows: np.ndarray, k: int | None, priors: Mapping[str, float]
 ) -> tuple[dict[str, float], list[str]]:
     """Return each view's share, and warnings about the views that agree with no other.
 
     Parameters
     ----------
     prepared : Prepared
-        Samples in random order. Their weights are multiplied by the ones found here.
+        Samples in random order, with equal weights.
     raw, rows : Views, ndarray
         The input, and those samples' positions in it.
     k : int or None
         The number of clusters asked for.
+    priors : dict
+        For views of encoded categories, dates or text: how much each counts beside the best view of numbers.
     """
     names, prepared = prepared.names, prepared[:SAMPLE_SIZE]
     if len(names) == 1 or len(prepared) < FEWEST_SHARED:
-        return _shares(names, prepared.weights), []
+        return _shares(names, np.array([priors.get(name, 1.0) for name in names])), []
     chances = agreement(prepared)
     untested = [name for name, chance in zip(names, chances, strict=True) if np.isnan(chance)]
     loners = [name for name, chance in zip(names, chances, strict=True) if chance >= CHANCE]
@@ -75,7 +77,9 @@ def weigh(
         outcome = "It was used" if weights[name] else "It was left out; view_weights can bring it back"
         notices.append(f"View {quote(name)} {finding}. {outcome}.")
     strengths = np.array([step.strength for step in prepared.preparations.values()])
-    factors = prepared.weights * (strengths + LEAST) / (strengths + HALF)
+    factors, is_coded = (strengths + LEAST) / (strengths + HALF), np.isin(names, list(priors))
+    factors[is_coded] = factors[~is_coded].max(initial=0) or 1  # coded columns have no noise to measure
+    factors *= [priors.get(name, 1) for name in names]
     return _shares(names, factors * list(weights.values())), notices
 
 

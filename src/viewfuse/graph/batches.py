@@ -19,7 +19,7 @@ from viewfuse.prepare.columns import squared_lengths
 
 MUTUAL = 10  # neighbours in the other batch
 PARTNERS = 4  # that a batch is matched with in one round, so that the cost grows gently with their number
-REGIONS, REGION_SIZE = 12, 40
+REGIONS, REGION_SIZE = 12, 40  # the most regions of a batch, and the samples that one needs
 ROUNDS, WHOLE = 4, 2  # in the first of them, each batch moves as a whole
 PRIOR = 5  # samples' worth of belief that a region shifts as its batch does, and a batch not at all
 CLOSE = 0.25  # a true pair's squared distance, against the variance between a batch's neighbourhoods
@@ -46,7 +46,9 @@ class Shift:
     @classmethod
     def none(cls, points: np.ndarray) -> "Shift":
         """Return the regions of a batch's points, with offsets of 0."""
-        labels = kmeans(points, int(np.clip(len(points) // REGION_SIZE, 1, REGIONS)), np.random.default_rng(0))
+        labels = kmeans(
+            points, int(np.clip(len(points) // REGION_SIZE, 1, REGIONS)), np.random.default_rng(0)
+        )
         centres = means(points, labels)
         softness = float(squared_lengths(points - centres[labels]).mean()) / 4 + 1e-9
         is_large = np.bincount(labels) > REGION_SIZE / 10  # the mean of fewer would give the samples away
@@ -80,7 +82,9 @@ class _Side(NamedTuple):
     @classmethod
     def of(cls, points: np.ndarray) -> "_Side":
         some = points[:MOST_MATCHED]
-        return cls(points, some[search(points, some, int(np.clip(len(some) // 5, 1, MUTUAL)))[1]].mean(axis=1))
+        return cls(
+            points, some[search(points, some, int(np.clip(len(some) // 5, 1, MUTUAL)))[1]].mean(axis=1)
+        )
 
     def moved(self, offsets: np.ndarray) -> "_Side":
         return _Side(self.points + offsets, self.smooth + offsets)
@@ -100,7 +104,9 @@ def fit_shifts(joined: np.ndarray, completed: np.ndarray, batch: np.ndarray) -> 
         pulls, belief = _pulls(_across(now, turn), points, points)
         shifts = [  # both ends of a pair move, so each goes half of the way
             shift.toward(*parts, whole=turn < WHOLE)
-            for shift, *parts in zip(shifts, own, np.split(pulls / 2, ends), np.split(belief, ends), strict=True)
+            for shift, *parts in zip(
+                shifts, own, np.split(pulls / 2, ends), np.split(belief, ends), strict=True
+            )
         ]
     return dict(zip(members, shifts, strict=True))
 
@@ -128,19 +134,27 @@ def linked(graph: sparse.csr_array, points: np.ndarray, batch: np.ndarray) -> sp
     members = [np.flatnonzero(batch == number) for number in np.unique(batch)]
     if len(members) < 2:
         return graph
-    pairs, rows = _across([_Side.of(points[rows]) for rows in members], ROUNDS).tocoo(), np.concatenate(members)
+    pairs, rows = (
+        _across([_Side.of(points[rows]) for rows in members], ROUNDS).tocoo(),
+        np.concatenate(members),
+    )
     weights = pairs.data * np.float32(LINKS * graph.sum() / max(pairs.nnz, 1))
     return graph + sparse.csr_array((weights, (rows[pairs.row], rows[pairs.col])), graph.shape)
 
 
-def _pulls(pairs: sparse.csr_array, points: np.ndarray, partners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _pulls(
+    pairs: sparse.csr_array, points: np.ndarray, partners: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     totals = pairs.sum(axis=1)
     return pairs @ partners / np.maximum(totals, 1e-9)[:, None] - points, np.minimum(totals, 1)
 
 
 def _across(sides: list[_Side], turn: int) -> sparse.csr_array:
     """Return the symmetric matrix of mutual neighbours between batches that lie near on a random ring."""
-    ring, starts = np.random.default_rng(turn).permutation(len(sides)), np.cumsum([0, *(len(x.points) for x in sides)])
+    ring, starts = (
+        np.random.default_rng(turn).permutation(len(sides)),
+        np.cumsum([0, *(len(x.points) for x in sides)]),
+    )
     found = []
     for a, b in combinations(range(len(ring)), 2):
         if min(b - a, len(ring) + a - b) <= PARTNERS // 2:

@@ -20,7 +20,9 @@ def renumbered(labels: np.ndarray) -> np.ndarray:
 def means(points: np.ndarray, labels: np.ndarray, k: int | None = None) -> np.ndarray:
     """Return each cluster's mean, or zeros for an empty one."""
     sizes = np.bincount(labels, minlength=k or 0)
-    return membership(labels, len(sizes)) @ points / np.maximum(sizes, 1, dtype=np.float32)[:, None]
+    is_small = len(sizes) * len(labels) < 30_000  # where a sparse matrix costs more to build than to use
+    members = np.arange(len(sizes))[:, None] == labels if is_small else membership(labels, len(sizes))
+    return members @ points / np.maximum(sizes, 1, dtype=np.float32)[:, None]
 
 
 def costs(points: np.ndarray, centres: np.ndarray) -> np.ndarray:

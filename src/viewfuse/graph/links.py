@@ -7,13 +7,15 @@ from viewfuse.graph.neighbors import cheapest
 from viewfuse.prepare import Prepared
 from viewfuse.prepare.columns import squared_lengths
 
-DONORS = 5  # that a missing view is borrowed from
 JUMP = 1.5  # a squared distance this many times the local ones leads out of a group
 _MOST_DONORS = 4000
 
 
 def completed(views: Prepared) -> np.ndarray:
-    """Return the joined views. A missing one is borrowed from the samples most alike in the others."""
+    """Return the joined views. A missing one is borrowed from the sample most alike in the others.
+
+    A mean of several donors would have less noise than real rows, and such rows would form their own group.
+    """
     joined, present = views.joined, views.present
     if present.all():
         return joined
@@ -26,8 +28,7 @@ def completed(views: Prepared) -> np.ndarray:
     for part, has in zip(views.split(joined), present.T, strict=True):
         lenders = np.flatnonzero(has & (present.sum(axis=1) > 1))[:_MOST_DONORS]
         if len(lenders) and not has.all():
-            k = min(DONORS, max(1, int(len(lenders) ** 0.5) // 2))
-            part[~has] = part[lenders[cheapest(borrowers[~has], donors[lenders], k)[1]]].mean(axis=1)
+            part[~has] = part[lenders[cheapest(borrowers[~has], donors[lenders], 1)[1][:, 0]]]
     return joined
 
 

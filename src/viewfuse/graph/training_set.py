@@ -10,7 +10,7 @@ from viewfuse.graph import batches, links
 from viewfuse.graph.neighbors import nearest
 from viewfuse.prepare import Prepared
 
-NEIGHBORS = 20
+NEIGHBORS = 28
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class TrainingSet:
 
     @property
     def neighbors(self) -> np.ndarray:
-        """Each sample's nearest others in the joined views: up to 20, and fewer where groups are small."""
+        """Each sample's nearest others in the joined views: fewer than `NEIGHBORS` where groups are small."""
         group_size = min(np.sqrt(len(self)), len(self) / (self.n_clusters or 1))
         return self._nearest[1][:, : max(2, round(1.3 * group_size))]
 

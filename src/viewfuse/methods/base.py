@@ -99,7 +99,7 @@ class MultiViewClusterer(Estimator):
     def weigh(
         self, data: TrainingSet, views: Views, priors: Mapping[str, float]
     ) -> tuple[dict[str, float], list[str]]:
-        """Return the share of each view, and warnings. ``views`` are raw, and ``priors`` lower encoded ones."""
+        """Return the share of each view, and warnings. ``views`` are raw; ``priors`` is `Schema.shares`."""
         return dict.fromkeys(data.views.names, 1 / len(data.views.names)), []
 
     def select(self, data: TrainingSet) -> TrainingSet:

@@ -24,8 +24,9 @@ RIDGE = 1e-3  # added to the variances of a view's features, whose hidden and li
 SHARPNESS = 2  # the power of its eigenvalue by which an axis is scaled
 ANCHOR_SIZE = 3  # neighbours in each anchor, so that no sample reaches the model file
 MOST_COPIES = 10  # of one row, which would otherwise be each other's only neighbours
-UNITS = 4
-UNKNOWN_K = 56
+UNITS = 4  # hidden units per root of the number of samples
+MOST_UNITS, MOST_IN_ALL = 400, 1000  # of a view and of all views, which bounds the eigenproblem
+UNKNOWN_K = 56  # the number of clusters that the embedding has room for while it is being chosen
 
 _SOLVED = "it is solved directly, with no training. Leave the setting out."
 
@@ -82,16 +83,13 @@ class NeighborFusion(MultiViewClusterer):
             if not (total := sum(given.values())):
                 raise InputError("view_weights leaves out every view. Give at least one a weight above 0.")
             return {name: weight / total for name, weight in given.items()}, []
-        varies = {
-            name: priors.get(name, 1.0) * float(array.any())
-            for name, array in zip(names, data.views.arrays, strict=True)
-        }
+        varies = {name: float(array.any()) for name, array in zip(names, data.views.arrays, strict=True)}
         if not any(varies.values()):
             raise InputError(
                 "Every sample has the same values in every view, so there is nothing to cluster."
             )
         assert data.rows is not None
-        found, notices = weights.weigh(data.views.weighted(varies), views, data.rows, data.n_clusters)
+        found, notices = weights.weigh(data.views.weighted(varies), views, data.rows, data.n_clusters, priors)
         flat = [name for name in names if not varies[name]]
         notices += [f"View {quote(name)} is the same for every sample, so it was left out." for name in flat]
         return dict.fromkeys(names, 0.0) | found, notices
@@ -108,18 +106,23 @@ class NeighborFusion(MultiViewClusterer):
         if isinstance(width, str):
             width = int(
                 min(
-                    max(min(UNITS * len(data) ** 0.5, 400, 1000 / len(views.names)), 2 * k), len(data) / 2 + 1
+                    max(min(UNITS * len(data) ** 0.5, MOST_UNITS, MOST_IN_ALL / len(views.names)), 2 * k),
+                    len(data) / 2 + 1,
                 )
             )
         layers = [
             _Layer(x, has, data.neighbors, width)
             for x, has in zip(views.standard, views.present.T, strict=True)
         ]
-        white = np.hstack([layer.white * root for layer, root in zip(layers, views.roots, strict=True)])
-        axes = _smoothest(white, normalised(data.graph) @ white, max(self.code_width, k + 8))
+        features = np.hstack([layer.features for layer in layers])
+        whitening = linalg.block_diag(
+            *(x.whitening * root for x, root in zip(layers, views.roots, strict=True))
+        )
+        agreement = whitening.T @ (features.T @ (normalised(data.graph) @ features)) @ whitening
+        axes = _strongest(agreement, max(self.code_width, k + 8))
 
         state = {"unit_codes": np.zeros(1, np.uint8)}
-        parts = np.split(axes, np.cumsum([layer.white.shape[1] for layer in layers])[:-1])
+        parts = np.split(axes, np.cumsum([len(layer.whitening) for layer in layers])[:-1])
         for v, (layer, part, root) in enumerate(zip(layers, parts, views.roots, strict=True)):
             state |= {f"{v}/{name}": array for name, array in layer.ending_in(part / root).items()}
         return state
@@ -129,7 +132,7 @@ class NeighborFusion(MultiViewClusterer):
 
 
 class _Layer:
-    """A view's hidden layer, with the view itself beside it, and those features whitened."""
+    """A view's hidden layer, with the view itself beside it, and what whitens those features."""
 
     def __init__(self, view: np.ndarray, has: np.ndarray, neighbors: np.ndarray, width: int) -> None:
         rows = np.flatnonzero(has)[:width]
@@ -148,7 +151,7 @@ class _Layer:
         ridge[: view.shape[1]] = RIDGE
         root = linalg.cholesky(covariance + np.diag(ridge), check_finite=False)
         self.whitening = linalg.lapack.dtrtri(root)[0].astype(np.float32)
-        self.white = features @ self.whitening
+        self.features = features
 
     def ending_in(self, axes: np.ndarray) -> State:
         """Return the layers that take the view to these combinations of its whitened features."""
@@ -157,11 +160,11 @@ class _Layer:
         return {"hidden": self.hidden, "hidden_bias": self.bias, **layers}
 
 
-def _smoothest(white: np.ndarray, of_neighbors: np.ndarray, n_axes: int) -> np.ndarray:
-    """Return the combinations of features that agree most with the neighbours', scaled by how much."""
-    size = white.shape[1]
+def _strongest(agreement: np.ndarray, n_axes: int) -> np.ndarray:
+    """Return the leading eigenvectors, each scaled by a power of its eigenvalue."""
+    size = len(agreement)
     wanted = (max(0, size - n_axes), size - 1)
-    values, vectors = linalg.eigh(white.T @ of_neighbors, subset_by_index=wanted, check_finite=False)
+    values, vectors = linalg.eigh(agreement, subset_by_index=wanted, check_finite=False)
     scales = (np.maximum(values, 0) / (np.abs(values).max() or 1)) ** SHARPNESS
     axes = np.zeros((size, n_axes), np.float32)
     axes[:, : len(values)] = (vectors * scales)[:, ::-1]

@@ -117,7 +117,7 @@ def distance_column(distances: np.ndarray, limit: float) -> np.ndarray:
 
 
 def _weights(views: Prepared) -> list[np.ndarray]:
-    """Weigh down the axes that were fitted to chance, along which new rows spread unlike the training rows."""
+    """Weigh down the axes that were fitted to chance, along which new rows spread unlike training rows."""
     found = [np.ones(x.shape[1] + 1, np.float32) for x in views.arrays]
     for weights, step in zip(found, views.preparations.values(), strict=True):
         if step.carried is not None:

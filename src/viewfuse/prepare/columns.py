@@ -8,7 +8,6 @@ from scipy import sparse
 from viewfuse.data import Matrix
 
 
-
 def values(matrix: Matrix) -> np.ndarray:
     """Return the stored values: all of a dense matrix, the non-zero ones of a sparse one."""
     return matrix if isinstance(matrix, np.ndarray) else matrix.data

@@ -15,12 +15,12 @@ _ROUNDS = 3
 def principal_axes(matrix: Matrix, centre: np.ndarray, n_axes: int) -> tuple[np.ndarray, np.ndarray]:
     """Return up to ``n_axes`` unit axes of ``matrix - centre``, as columns, and the variance along each.
 
-    Wide matrices take a few rounds of subspace iteration from a start that does not depend on the rows. Axes without variance are
-    left out, and each axis's largest entry is positive.
+    Wide matrices take a few rounds of subspace iteration, from a start that does not depend on the rows. Axes
+    without variance are left out, and each axis's largest entry is positive.
     """
     n_rows, n_columns = matrix.shape
     if n_columns <= _EXACT_UP_TO and isinstance(matrix, np.ndarray):
-        basis = np.eye(n_columns)
+        basis: np.ndarray = np.eye(n_columns)
         covariance = matrix.T @ matrix / n_rows - np.outer(centre, centre)
     else:
         width = min(n_axes + _EXTRA_AXES, n_columns, n_rows)
@@ -66,9 +66,7 @@ class Spectrum(NamedTuple):
     carried: np.ndarray
 
 
-def spectrum(
-    variances: np.ndarray, shape: tuple[int, int], most_noise: float
-) -> Spectrum:
+def spectrum(variances: np.ndarray, shape: tuple[int, int], most_noise: float) -> Spectrum:
     """Take the last axes for noise, of a variance up to ``most_noise``, and even out the signal above it.
 
     Otherwise the one or two strongest axes hide the rest.

@@ -88,9 +88,7 @@ def column_scales(sample: np.ndarray, *, always: bool) -> tuple[np.ndarray, bool
     low, middle, high = np.quantile(spreads * solid, [0.25, 0.5, 0.75])
     is_mixed = len(spreads) <= NARROW or high > MIXED_UNITS * low
     if always or (is_mixed and not _are_components(spreads)):
-        return spreads * np.minimum(
-            solid, _uniqueness(sample) if len(spreads) <= NARROW else 1
-        ), True
+        return spreads * np.minimum(solid, _uniqueness(sample) if len(spreads) <= NARROW else 1), True
     return np.maximum(middle, spreads * solid / LARGEST_COLUMN), False
 
 
@@ -152,7 +150,7 @@ def _spreads(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _solidity(ranked: np.ndarray, counts: np.ndarray, spreads: np.ndarray) -> np.ndarray:
     """Return how much of each column's spread is not gaps between groups: 1 for a normal distribution.
 
-    It is about the root of the entropy power over the variance. Ties do not count, since levels are no groups.
+    It is about the root of the entropy power over the variance. Ties do not count: levels are no groups.
     """
     quantiles = np.take_along_axis(ranked, (counts * _QUANTILES).astype(int), axis=1)
     steps = np.diff(quantiles) / (spreads[:, None] * _NORMAL_STEPS)
