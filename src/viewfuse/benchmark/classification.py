@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import torch
 from sklearn.metrics import precision_recall_fscore_support
-from torch.nn.functional import cross_entropy
+from torch import Tensor
+from torch.nn.functional import cross_entropy, one_hot
 
 from viewfuse import training
 from viewfuse.benchmark import baselines, papers
@@ -16,8 +17,8 @@ from viewfuse.data import Views
 from viewfuse.errors import InputError
 from viewfuse.methods.moriran import MORIRAN
 from viewfuse.methods.trained import on_device
-from viewfuse.nn import Linear, Whitening
-from viewfuse.training import Phase, seeded, working_on
+from viewfuse.nn import Whitening
+from viewfuse.training import Phase, working_on
 
 FINE_TUNING_EPOCHS = 30
 _RAW_CODE = {"whitening": 0.0, "unit_length": False}  # neither changes the training
@@ -81,7 +82,7 @@ def classify(run: Run, views: Views, **fitting: Any) -> dict[str, Any]:
 
 
 def fine_tune(model: MORIRAN, views: Views, classes: np.ndarray, seed: int) -> None:
-    """Go on training a model's encoders and fusion with labels, through a linear head on z.
+    """Go on training a model's encoders and fusion with labels, so that `nearest_class_mean` suits z.
 
     Only its `transform` is of use after this, since its clusters are those of the earlier code.
     """
@@ -90,20 +91,25 @@ def fine_tune(model: MORIRAN, views: Views, classes: np.ndarray, seed: int) -> N
     inputs = on_device(frozen.prepare(frozen.schema.match(views)), device)
     labels = torch.tensor(classes, dtype=torch.int64, device=device)
     with working_on(device):
-        with seeded(seed, device):
-            head = Linear(model.code_width, classes.max() + 1).to(device)
         phase = Phase(
             name="supervised",
             epochs=FINE_TUNING_EPOCHS,
-            trained=[network.encoders, network.fusion, head],
+            trained=[network.encoders, network.fusion],
             draw=lambda rows: [labels[rows], *network.gains([view[rows] for view in inputs])],
-            forward=lambda taught, *batch: [head(network(batch)[:, 0]), taught],
-            loss=lambda logits, taught: {"labels": cross_entropy(logits, taught)},
+            forward=lambda taught, *batch: [network(batch)[:, 0], taught],
+            loss=lambda codes, taught: {"labels": _rule_loss(codes, taught, classes.max() + 1)},
             batch_size=model.batch_size,
             learning_rate=model.learning_rate,
             mixed_precision=model.mixed_precision,
         )
         training.train(network, [phase], n_samples=len(labels), seed=seed, device=device)
+
+
+def _rule_loss(codes: Tensor, classes: Tensor, n_classes: int) -> Tensor:
+    """The cross-entropy of each code's dot products with the batch's class means."""
+    members = one_hot(classes, n_classes).to(codes.dtype)
+    means = members.T @ codes / members.sum(0).clamp_min(1)[:, None]
+    return cross_entropy((codes @ means.T).masked_fill(members.sum(0) == 0, -torch.inf), classes)
 
 
 def _scores(truth: np.ndarray, found: np.ndarray) -> dict[str, float]:
