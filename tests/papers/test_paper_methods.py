@@ -165,6 +165,11 @@ def test_a_gpu_that_fills_up_in_training_is_explained(method, base, monkeypatch)
         tiny(method, device="cpu").fit(base[0])
 
 
+def test_moriran_keeps_few_components_of_few_samples():
+    views = list(np.random.default_rng(0).normal(size=(2, 120, 40)))
+    assert [step.width for step in tiny(MORIRAN).fit(views).preparation_.values()] == [8, 8]
+
+
 def test_restarts_keep_the_lowest_loss(base):
     seen = []
     model = tiny(

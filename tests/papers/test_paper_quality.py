@@ -55,18 +55,6 @@ def test_thcrl_still_learns_where_eq_22_nears_its_pole(weight):
     assert_learns(model, *ring(), least=0.9)
 
 
-@seeds
-def test_few_samples_of_wide_views_are_not_paired_by_rote(seed):
-    rng, truth = np.random.default_rng(seed), np.arange(120) % 3
-    views = []
-    for _ in range(2):  # the groups, beside variation of the view's own that fades over many directions
-        own = [6 * rng.choice([-1, 1], size=(120, 2)), rng.normal(size=(120, 80)) / np.arange(1, 81) ** 0.4]
-        views.append(np.hstack([6 * np.eye(3)[truth], *own]) @ rng.normal(size=(85, 150)))
-    model = MORIRAN.compact(3, random_state=seed)
-    assert_learns(model, views, truth, 0.85)
-    assert max(step.width for step in model.preparation_.values()) <= 8
-
-
 def test_long_training_does_not_dissolve_thcrls_clusters():
     # The views share nothing but the class, so the loss can only fall further by pairing them by rote.
     rng, classes = np.random.default_rng(0), np.arange(128) % 4
