@@ -48,7 +48,8 @@ def main() -> None:
     harmonypy.run_harmony(joined, pd.DataFrame({"batch": batch.astype(str)}), "batch", verbose=False)
     theirs, ari = time.process_time() - start, scores(views.labels, labels)["ari"]
     print(
-        f"fit {ours:.1f} s, ARI {ari:.3f}, peak {peak:.2f} GB; harmonypy {theirs:.1f} s; ratio {theirs / ours:.1f}"
+        f"fit {ours:.1f} s, ARI {ari:.3f}, peak {peak:.2f} GB"
+        f"; harmonypy {theirs:.1f} s; ratio {theirs / ours:.1f}"
     )
 
 

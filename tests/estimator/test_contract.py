@@ -12,8 +12,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
-from viewfuse import InputError, NeighborFusion, TrainingError
-from viewfuse.methods import METHODS, make, neighbor
+from viewfuse import InputError, NeighborFusion, TrainingError, load
+from viewfuse.methods import METHODS, make, moriran
 
 
 def quick(method, **params):
@@ -37,7 +37,7 @@ def test_fit_repeats_itself_and_leaves_global_random_state_alone(method, base):
 
     before = states()
     first, second = (quick(method).fit(base[0]) for _ in range(2))
-    quick(method, random_state=None, epochs=1).fit(base[0])
+    quick(method, random_state=None).fit(base[0])
     assert states() == before
     np.testing.assert_array_equal(first.embedding_, second.embedding_)
     np.testing.assert_array_equal(first.predict(base[0]), first.labels_)
@@ -56,7 +56,7 @@ def test_whole_numbers_of_any_type_give_one_partition_and_are_unchanged(method, 
 @pytest.mark.parametrize("method", METHODS)
 def test_a_sample_alone_gets_what_it_gets_in_a_batch(method, arrays):
     views = [np.vstack([x, x[:9] + 0.1]) for x in arrays.values()]
-    model = quick(method, batch_size=128).fit(views)
+    model = quick(method, **({} if method == "neighbor" else {"batch_size": 128})).fit(views)
     assert len(model.labels_) == 129
     last = [view[-1:] for view in views]
     assert model.predict(last) == model.labels_[-1]
@@ -115,6 +115,26 @@ def test_view_columns_split_one_matrix_in_a_pipeline(base):
     assert pipeline.transform(joined).index.equals(joined.index)
 
 
+def test_scikit_learns_attributes_survive_saving_and_output_has_the_sample_ids(base, tmp_path):
+    table = base[0]["a"]
+    model = quick("neighbor").fit(table)
+    model.save(tmp_path / "model")
+    for each in (model, load(tmp_path / "model")):
+        assert each.n_features_in_ == 10
+        assert each.feature_names_in_.tolist() == table.columns.tolist()
+    model.set_output(transform="pandas")
+    assert model.fit_transform(base[0]).index.tolist() == table.index.tolist()
+    assert model.transform({"b": base[0]["b"].iloc[5:8]}).index.tolist() == ["S005", "S006", "S007"]
+    assert not hasattr(model, "feature_names_in_")
+
+
+def test_what_served_only_the_training_says_why_it_is_gone():
+    with pytest.raises(InputError, match="learning_rate: it is solved directly"):
+        NeighborFusion(3, learning_rate=0.1)
+    with pytest.raises(ImportError, match="solved directly"):
+        from viewfuse.nn import neighbor_loss  # noqa: F401
+
+
 def test_training_on_a_sample_still_places_everyone(base):
     model = quick("neighbor", max_samples=60).fit(base[0])
     assert ari(base[1], model.labels_) == 1
@@ -136,8 +156,9 @@ def test_extreme_k_works(k, base):
 @pytest.mark.parametrize(
     ("params", "message"),
     [
-        ({"epoch": 3}, 'nearest is "epochs"'),
-        ({"temperature": 0}, "temperature must be a number above 0"),
+        ({"code_with": 3}, 'nearest is "code_width"'),
+        ({"code_width": 0}, "code_width must be a whole number"),
+        ({"epochs": 3}, "no longer has the setting epochs: it is solved directly"),
         ({"n_clusters": 2.5}, "n_clusters must be"),
         ({"k_range": (5, 2)}, "k_range must be"),
         ({"preparation": "logs"}, "preparation must be"),
@@ -162,14 +183,14 @@ def test_the_papers_methods_refuse_or_drop_incomplete_samples(method, base):
 
 
 def test_a_loss_that_turns_nan_stops_training_and_leaves_no_model(base, monkeypatch, tmp_path):
-    epochs, loss = [], neighbor.neighbor_loss
+    epochs, loss = [], moriran.instance_loss
     model = (
-        quick("neighbor").fit(base[0]).set_params(callback=lambda record, _: epochs.append(record["epoch"]))
+        quick("moriran").fit(base[0]).set_params(callback=lambda record, _: epochs.append(record["epoch"]))
     )
     monkeypatch.setattr(
-        neighbor,
-        "neighbor_loss",
-        lambda *args: [x * (np.nan if len(epochs) == 2 else 1) for x in loss(*args)],
+        moriran,
+        "instance_loss",
+        lambda *args, **more: loss(*args, **more) * (np.nan if len(epochs) == 2 else 1),
     )
     with pytest.raises(TrainingError, match=r"epoch 3.*learning_rate"):
         model.fit(base[0])

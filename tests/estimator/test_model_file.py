@@ -9,6 +9,7 @@ import pytest
 import torch
 from safetensors import safe_open
 from safetensors.numpy import save_file
+from scipy.spatial.distance import cdist
 
 import viewfuse
 from viewfuse.methods import METHODS, make
@@ -61,7 +62,7 @@ def test_the_model_comes_back_whole(saved, base, tmp_path):
     model, path = saved
     loaded = viewfuse.load(path)
     assert loaded.get_params() == model.get_params()
-    for name in ("n_clusters_", "view_weights_", "history_", "k_evidence_", "notices_"):
+    for name in ("n_clusters_", "view_weights_", "history_", "k_evidence_", "notices_", "level_sizes_"):
         assert getattr(loaded, name) == getattr(model, name)
     loaded.save(tmp_path / "again")
     assert (tmp_path / "again").read_bytes() == path.read_bytes()
@@ -74,6 +75,31 @@ def test_it_holds_no_sample_ids_and_no_row_per_sample(saved):
         assert not any(120 in file.get_tensor(name).shape for name in file.keys())  # noqa: SIM118
 
 
+def test_no_saved_point_is_a_training_sample(base):
+    model = viewfuse.NeighborFusion(3, random_state=0).fit(base[0], batch=np.arange(120) % 2).model_
+    views = model.prepare(viewfuse.data.as_views(base[0]))
+    anchors = model.state["0/hidden"].T
+    assert cdist(anchors, views.standard[0]).min() > 0.01
+    for points in (model.landmarks.reference(views), *(shift.centres for shift in model.shifts.values())):
+        assert cdist(points, views.joined).min() > 0.01
+
+
+def test_names_of_features_are_not_in_the_header_whose_size_is_limited(base, tmp_path):
+    table = base[0]["a"].rename(columns=lambda name: name * 5000)
+    viewfuse.NeighborFusion(3).fit({"a": table}).save(tmp_path / "model")
+    assert int.from_bytes((tmp_path / "model").read_bytes()[:8], "little") < 10_000
+    assert viewfuse.load(tmp_path / "model").schema_.features[0] == table.columns.tolist()
+
+
+def test_names_of_clusters_are_saved(saved, base):
+    model, path = saved
+    model.name_clusters({1: "B cell"}).save(path)
+    placed = viewfuse.load(path).assign(base[0])
+    assert placed.names.tolist() == np.array(["0", "B cell", "2"])[placed.labels].tolist()
+    with pytest.raises(viewfuse.InputError, match="no cluster 3"):
+        model.name_clusters({3: "T cell"})
+
+
 def test_slices_in_view_columns_survive(base, tmp_path):
     joined = np.hstack(list(base[0].values()))
     model = viewfuse.NeighborFusion(3, view_columns={"a": slice(0, 10), "b": np.arange(10, 16)}).fit(joined)
@@ -84,13 +110,14 @@ def test_slices_in_view_columns_survive(base, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda d, _: d.update(format_version=2), "format 2.*Upgrade"),
-        (lambda d, _: d.update(method="os.system"), "damaged"),
-        (lambda d, _: d["params"].update(hidden_width=2**14, code_width=2**12), "not of the sizes"),
+        (lambda d, _: d.update(format_version=3), "format 3.*Upgrade"),
+        (lambda d, _: d.update(method="os.system"), "not part of viewfuse"),
         (lambda d, _: d["params"].update(hidden_width=10**12), "hidden_width"),
-        (lambda d, _: d.pop("schema"), "damaged"),
-        (lambda _, a: a.pop("preparation/0/weights"), "damaged"),
-        (lambda _, a: a.update({"preparation/0/axes": np.ones((3, 10), np.float32)}), "damaged"),
+        (lambda _, a: a.pop("schema"), "damaged"),
+        (lambda _, a: a.pop("preparations/0/weights"), "damaged"),
+        (lambda _, a: a.pop("state/1/output"), "damaged"),
+        (lambda _, a: a.update({"centres/levels": a["centres/levels"] + 10**9}), "damaged"),
+        (lambda _, a: a.update({"preparations/0/axes": np.ones((3, 10), np.float32)}), "damaged"),
         (lambda _, a: a.update({"centres/points": a["centres/points"] * np.nan}), "not numbers"),
     ],
 )
@@ -108,12 +135,16 @@ def test_a_cut_off_file_is_refused_by_name(saved, keep):
 
 
 @pytest.mark.parametrize("method", ["neighbor", "thcrl", "moriran"])
-def test_files_of_format_1_keep_their_predictions(method):
+def test_files_of_format_1_keep_their_predictions(method, tmp_path):
     """These files must never be written anew: they stand for the ones that users hold."""
     folder = Path(__file__).parent / "format-1"
     expected = np.load(folder / "expected.npz")
     model = viewfuse.load(folder / f"{method}.safetensors")
-    placed = model.assign({name: expected[name] for name in ("plain", "counts", "words")})
-    np.testing.assert_allclose(
-        np.c_[placed.labels, placed.confidence, placed.embedding], expected[method], atol=1e-3
-    )
+    views = {name: expected[name] for name in ("plain", "counts", "words")}
+    model.save(tmp_path / "again")
+    for placed in (model.assign(views), viewfuse.load(tmp_path / "again").assign(views)):
+        found = np.c_[placed.labels, placed.confidence, placed.embedding]
+        np.testing.assert_allclose(found, expected[method], atol=1e-3)
+    with pytest.raises(viewfuse.InputError, match="Fit it again"):
+        model.predict(views, batch=["a"] * len(found))
+    assert model.recluster(views, 2).n_clusters_ == 2

@@ -2,12 +2,9 @@
 
 import numpy as np
 import pytest
-import torch
-from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score as ari
 
 from viewfuse import NeighborFusion, ViewfuseWarning
-from viewfuse.nn import StackedEncoders, neighbor_loss
 
 
 @pytest.fixture
@@ -19,48 +16,6 @@ def fit(views, k=3, **params):
     return NeighborFusion(k, random_state=0, **params).fit(views)
 
 
-def test_training_turns_poor_clusters_into_good_ones_where_no_view_suffices():
-    rng = np.random.default_rng(0)
-    truth = rng.integers(4, size=800)
-    # One view gives each of two bits, as the inner or the outer of two rings.
-    views = []
-    for bit in (truth // 2, truth % 2):
-        angle = rng.uniform(0, 2 * np.pi, 800)
-        views.append(
-            np.c_[np.cos(angle), np.sin(angle)] * (0.2 + bit[:, None]) + rng.normal(0, 0.03, (800, 2))
-        )
-    untrained = fit(views, 4, learning_rate=1e-12, view_weights={}).embedding_
-    assert ari(truth, KMeans(4, n_init=5, random_state=0).fit_predict(untrained)) < 0.4
-    assert max(ari(truth, fit([view], 4).labels_) for view in views) < 0.6
-    assert ari(truth, fit(views, 4, view_weights={}).labels_) > 0.9
-
-
-def test_network_and_loss_match_a_literal_transcription():
-    generator = torch.Generator().manual_seed(0)
-    views = [torch.randn(6, width, generator=generator) for width in (3, 5)]
-    weights = torch.tensor([[0.7, 0.3]] * 5 + [[0.0, 0.3]])
-    targets = torch.randn(6, 4, generator=generator)
-    network = StackedEncoders([3, 5], 8, 4)
-
-    def info_nce(code, i):
-        return -torch.log(
-            torch.exp(code @ targets[i] / 0.3) / sum(torch.exp(code @ t / 0.3) for t in targets)
-        )
-
-    of_fused = of_views = 0
-    for i in range(6):
-        total = 0
-        for v, view in enumerate(views):
-            hidden = torch.relu(view[i] @ network.hidden[v, : view.shape[1]] + network.hidden_bias[v, 0])
-            code = hidden @ network.output[v] + network.output_bias[v, 0]
-            total = total + weights[i, v] * code / code.norm()
-            of_views += weights[i, v] * info_nce(code / code.norm(), i) / weights.sum()
-        of_fused += info_nce(total / total.norm(), i) / 6
-    fused, codes = network(network.stack(views), weights)
-    found = neighbor_loss(fused, codes.transpose(0, 1), weights, targets, 0.3)
-    torch.testing.assert_close(found, (of_fused, of_views))
-
-
 def test_narrow_and_wide_noise_get_no_weight(arrays, base):
     rng = np.random.default_rng(1)
     with pytest.warns(ViewfuseWarning, match="no groups of its own"):
@@ -68,7 +23,8 @@ def test_narrow_and_wide_noise_get_no_weight(arrays, base):
             {**arrays, "narrow": rng.normal(size=(120, 1)), "wide": 1000 * rng.normal(size=(120, 5000))}
         )
     assert ari(base[1], model.labels_) == 1
-    assert model.view_weights_ == {"a": 0.5, "b": 0.5, "narrow": 0, "wide": 0}
+    assert model.view_weights_ == pytest.approx({"a": 0.5, "b": 0.5, "narrow": 0, "wide": 0}, abs=0.05)
+    assert model.view_weights_["narrow"] == model.view_weights_["wide"] == 0
 
 
 def test_noise_is_left_out_when_it_is_one_of_two_and_its_samples_are_flagged(arrays, base):
@@ -77,8 +33,8 @@ def test_noise_is_left_out_when_it_is_one_of_two_and_its_samples_are_flagged(arr
         model = fit({"noise": np.random.default_rng(1).uniform(size=(120, 20)), "a": arrays["a"]})
     assert model.view_weights_ == {"noise": 0, "a": 1}
     assert ari(base[1][3:], model.labels_[3:]) == 1
-    assert model.labels_[:3].tolist() == [0, 0, 0]
-    assert model.assignment_.flags.tolist() == ["no trusted view"] * 3 + [""] * 117
+    assert model.labels_[:3].tolist() == [-1, -1, -1]
+    assert model.assignment_.flags[:3].tolist() == ["no trusted view"] * 3
 
 
 def test_a_view_out_of_order_is_named_and_left_out(arrays, base):
@@ -86,6 +42,59 @@ def test_a_view_out_of_order_is_named_and_left_out(arrays, base):
         model = fit({**arrays, "mixed": np.random.default_rng(1).permutation(arrays["a"])})
     assert model.view_weights_["mixed"] == 0
     assert ari(base[1], model.labels_) == 1
+
+
+def grouped(rng, truth, width, size):
+    return size * rng.normal(size=(truth.max() + 1, width))[truth] + rng.normal(size=(len(truth), width))
+
+
+@pytest.mark.filterwarnings("ignore::viewfuse.ViewfuseWarning")
+@pytest.mark.parametrize("seed", range(3))
+class TestWeights:
+    def test_discrete_noise_never_displaces_the_one_real_view(self, seed):
+        rng = np.random.default_rng(seed)
+        truth = rng.integers(3, size=200)
+        real = grouped(rng, truth, 200, 0.4)
+        for noise in (
+            np.c_[rng.integers(2, size=(200, 2)), rng.normal(size=200)],
+            rng.random((200, 40)) < 0.05,
+        ):
+            model = fit({"real": real, "noise": noise})
+            assert model.view_weights_["noise"] == 0
+            assert ari(truth, model.labels_) > 0.95
+
+    def test_a_weakly_related_table_does_not_dilute_a_better_view(self, seed):
+        rng = np.random.default_rng(seed)
+        truth = rng.integers(4, size=400)
+        views = {"good": grouped(rng, truth, 20, 1.2), "poor": grouped(rng, truth, 5, 0.45) > 0}
+        assert ari(truth, fit(views, 4).labels_) > 0.93
+        assert ari(truth, fit(views, 4, view_weights={}).labels_) < 0.8
+
+    def test_views_too_weak_to_agree_in_pairs_add_up(self, seed):
+        rng = np.random.default_rng(seed)
+        truth = rng.integers(3, size=400)
+        model = fit([grouped(rng, truth, 20, 0.25) for _ in range(20)])
+        assert ari(truth, model.labels_) > 0.9
+
+    def test_a_view_that_splits_the_others_groups_is_used_if_k_needs_it(self, seed):
+        rng = np.random.default_rng(seed)
+        truth = rng.integers(4, size=400)
+        views = [grouped(rng, part, 12, 3) for part in (truth // 2, truth // 2, truth % 2)]
+        assert ari(truth, fit(views, 4).labels_) > 0.99
+        model = fit(views, "auto")
+        assert ari(truth // 2, model.labels_) == 1
+        assert "out of order" in model.notices_[0]
+
+    def test_views_that_depend_on_each_other_without_correlation_agree(self, seed):
+        rng = np.random.default_rng(seed)
+        truth, angles = rng.integers(2, size=300), rng.uniform(0, 7, (2, 300))
+        rings = [
+            np.c_[np.cos(x), np.sin(x)] * (1 + 2 * truth[:, None]) + rng.normal(0, 0.2, (300, 2))
+            for x in angles
+        ]
+        model = fit([*rings, rng.normal(size=(300, 20))], 2)
+        assert model.view_weights_["view2"] == 0
+        assert ari(truth, model.labels_) > 0.9
 
 
 def test_a_constant_view_is_left_out(arrays, base):

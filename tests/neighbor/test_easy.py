@@ -7,10 +7,10 @@ import pytest
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
-from viewfuse import NeighborFusion
+from viewfuse import NeighborFusion, Views
 
 pytestmark = pytest.mark.filterwarnings("ignore::viewfuse.ViewfuseWarning")
-DRAWS = range(int(os.environ.get("VIEWFUSE_DRAWS", 1)))
+DRAWS = range(int(os.environ.get("VIEWFUSE_DRAWS", 2)))
 CASES = {}
 
 
@@ -174,8 +174,17 @@ def binary_views(rng):
 @pytest.mark.parametrize("name", CASES)
 def test_easy_case(name, draw):
     views, truth = CASES[name](np.random.default_rng(draw))
-    found = NeighborFusion(truth.max() + 1, random_state=draw).fit_predict(views)
-    assert adjusted_rand_score(truth, found) >= 0.9
+    model = NeighborFusion(truth.max() + 1, random_state=draw).fit(
+        {f"v{at}": x for at, x in enumerate(views)}
+    )
+    assert adjusted_rand_score(truth, model.labels_) >= 0.9
+    # The graph alone finds groups as plain as these. That the views' codes agree is the work of the solution.
+    both = np.all([~np.isnan(view).all(axis=1) for view in views], axis=0)
+    used = [name for name, weight in model.view_weights_.items() if weight]
+    if len(used) > 1:
+        named = {f"v{at}": view[both] for at, view in enumerate(views)}
+        first, rest = (model.transform(Views(named).select(some)) for some in (used[:1], used[1:]))
+        assert (first * rest).sum(axis=1).mean() > 0.2
 
 
 @pytest.mark.parametrize("seed", range(12 * len(DRAWS)))

@@ -13,7 +13,8 @@ from viewfuse.threads import one_thread
 
 SMOOTHING = 7  # steps over the graph
 MOST_COMPONENTS = 1500  # beyond which they are too many to join one by one
-AMPLE = 0.35  # of an even share of the samples. Above this, a group's size is no reason to cut it up
+# Above this part of an even share of the samples, or this many, a group's size is no reason to cut it up.
+AMPLE, AMPLE_SIZE = 0.4, 800
 POLISH = 3  # rounds of k-means at the end
 SPARE_CELLS = 15  # beside two for each cluster
 
@@ -41,7 +42,11 @@ def partition(points: np.ndarray, graph: sparse.csr_array, k: int, rng: np.rando
     The rows must be in random order.
     """
     parts = pieces(points, graph, min(2 * k + SPARE_CELLS, max(2 * k, len(points) // 3)), rng)
-    return polished(Tree.of(parts, points, graph, ample=AMPLE * len(points) / k).cut(k)[parts], points, graph)
+    return polished(
+        Tree.of(parts, points, graph, ample=min(AMPLE * len(points) / k, AMPLE_SIZE)).cut(k)[parts],
+        points,
+        graph,
+    )
 
 
 def polished(labels: np.ndarray, points: np.ndarray, graph: sparse.csr_array) -> np.ndarray:

@@ -17,8 +17,8 @@ SIZE, DISTANCE = 1.5, 2  # the powers of size and squared distance in the cost o
 class Tree:
     """The order in which pieces join. Each attribute has a row for 1, 2, ... clusters.
 
-    The next two to join are those with the densest links between them, per unit of a cost like Ward's. Links alone
-    would spend clusters on loose crumbs, and Ward's cost alone would cut up large groups.
+    The next two to join are those with the densest links between them, per unit of a cost like Ward's. Links
+    alone would spend clusters on loose crumbs, and that cost alone would cut up large groups.
 
     Attributes
     ----------

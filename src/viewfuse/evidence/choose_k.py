@@ -8,13 +8,14 @@ from scipy import sparse
 from viewfuse.clustering import Tree, smoothed
 from viewfuse.clustering.partition import pieces
 from viewfuse.evidence.valleys import valleys
-from viewfuse.graph import TrainingSet
+from viewfuse.graph import TrainingSet, between
 from viewfuse.graph.links import components
 
 # The score's weights lie in the middle of a wide plateau on the public sets.
 PER_CLUSTER, LEAKS, ELBOW = 0.75, 5.0, 0.5
 NEAR_TIE = 0.15
 FLAT = 0.8  # a density between two clusters, against their peaks, that is no valley
+STRAY = 0.5  # the weight of links that a stray sample may add to those that leave a group
 APART = 0.001  # the share of its links that leave a group that lies apart
 TREES = 3  # whose scores are averaged
 PIECES, MOST_PIECES = 160, 640
@@ -90,7 +91,11 @@ def _separate_groups(data: TrainingSet, tree: Tree, parts: np.ndarray, best: int
 
     The score is glad to cut up a large flat group, and hardly notices a tiny one.
     """
-    k = int(np.flatnonzero(tree.most_leak < APART)[-1]) + 1
+    k = 1
+    for size in np.flatnonzero(tree.most_leak < 20 * APART) + 1:
+        links = between(data.graph, tree.cut(size)[parts])
+        if (links.sum(axis=1) * (1 - APART) - links.diagonal()).max() < STRAY:
+            k = int(size)
     if k >= best:
         return k
     finer = valleys(data.joined, tree.cut(min(best, 2 * k + 2))[parts])

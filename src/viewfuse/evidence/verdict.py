@@ -56,10 +56,11 @@ class Verdict:
     @property
     def word(self) -> Literal["clear", "weak", "none"]:
         """The verdict."""
-        parts_easily = self.separation >= SEPARATION * self.chance
-        if not (parts_easily or self.split >= SIGMAS):
+        # Each test in units of what it would need alone.
+        easily, split = np.log(self.separation / self.chance) / np.log(SEPARATION), self.split / SIGMAS
+        if np.hypot(max(easily, 0), max(split, 0)) < 1:
             return "none"
-        return "clear" if self.dip < DEEP and (parts_easily or self.split >= 2 * SIGMAS) else "weak"
+        return "clear" if self.dip < DEEP and (easily >= 1 or split >= 2) else "weak"
 
     @property
     def explanation(self) -> str:
@@ -93,21 +94,23 @@ def judge(
     fitted = Prepared.fit(Views(tables), settings)
     copulas = {name: _Copula(table) for name, table in tables.items()}
     real, draws = completed(fitted.weighted(weights)), []
-    for _ in range(int(np.clip(3000 // len(views), 6, 12))):
-        turn = rng.choice(np.float32([-1, 1]), (2, len(views))), rng.permutation(len(views))
+    for _ in range(int(np.clip(2000 // len(views), 6, 24))):
+        turn = rng.choice(np.array([-1, 1], np.float32), (2, len(views))), rng.permutation(len(views))
         null = Views({name: copula.draw(*turn) for name, copula in copulas.items()})
         draws.append(completed(prepare(null, fitted.preparations).weighted(weights)))
     cuts, *null_cuts = (np.log(cut_costs(points)) for points in (real, *draws))
     split, *null_splits = (_best_split(points) for points in (real, *draws))
     gains, chances = np.mean(null_cuts, axis=0) - cuts, SIGMAS * np.std(null_cuts, axis=0, ddof=1)
     best = np.argmax(gains - chances)
+    # The second deepest counts, since a curve that is cut in halves shows a valley where there is none.
+    dips = [
+        _deepest_valley(real, kmeans(real, k, rng)) for k in (2, 3, 4, 6, 9, 13, 20) if k <= len(real) / 3
+    ]
     return Verdict(
         separation=float(np.exp(gains[best])),
         chance=float(np.exp(chances[best])),
         split=float((split - np.mean(null_splits)) / (np.std(null_splits, ddof=1) + 0.005)),
-        dip=min(
-            _deepest_valley(real, kmeans(real, k, rng)) for k in (2, 3, 5, 8, 13, 21) if k <= len(real) / 3
-        ),
+        dip=sorted(dips)[:2][-1],
         n_samples=len(views),
     )
 

@@ -7,7 +7,8 @@ from viewfuse.graph.neighbors import cheapest
 from viewfuse.prepare import Prepared
 from viewfuse.prepare.columns import squared_lengths
 
-JUMP = 1.5  # a squared distance this many times the local ones leads out of a group
+LOCAL = 8  # the neighbour whose distance is the local one
+JUMP = 1.2  # a squared distance this many times the local ones leads out of a group
 _MOST_DONORS = 4000
 
 
@@ -39,7 +40,7 @@ def affinities(distances: np.ndarray, found: np.ndarray) -> sparse.csr_array:
     """
     k = found.shape[1]
     weights = np.square(_shared(found) / np.float32(k + 1)) * np.linspace(1, 1 / k, k, dtype=np.float32)
-    radii = distances[:, (k - 1) // 2]
+    radii = distances[:, min((k - 1) // 2, LOCAL)]
     local = np.maximum(
         np.maximum(radii, np.quantile(radii, 0.9))[found], distances[:, [min(1, (k - 1) // 2)]]
     )

@@ -146,6 +146,9 @@ class MultiViewClusterer(Estimator):
             data = data if len(data) <= _MOST_CLUSTERED else data[:_MOST_CLUSTERED]
             choice = self._choose(data, embed, k)
             if k is None and self.is_quick:
+                known = data.with_clusters(choice.k)
+                if known.neighbors.shape != data.neighbors.shape:  # small groups show better with fewer
+                    choice = self._choose(known, self.embedder(self.learn(known), widths, choice.k), None)
                 data = data.with_clusters(k := choice.k)
                 embed = self.embedder(state := self.learn(data), widths, k)
             centres, landmarks, notes = self._clusters(data, embed, choice, found.notices)

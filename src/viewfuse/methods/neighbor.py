@@ -20,10 +20,10 @@ from viewfuse.model import Embed, State, network
 from viewfuse.prepare.columns import squared_lengths
 
 THRESHOLD = 0.3  # a hidden unit answers to rows that reach this far toward its anchor
-RIDGE = 1e-3  # added to the variances of a view's features, whose hidden and linear parts each sum to 1
+RIDGE = 5e-4  # added to the variances of a view's features, whose hidden and linear parts each sum to 1
 SHARPNESS = 2  # the power of its eigenvalue by which an axis is scaled
 ANCHOR_SIZE = 3  # neighbours in each anchor, so that no sample reaches the model file
-MOST_COPIES = 10  # of one row, which would otherwise be each other's only neighbours
+MOST_COPIES = 14  # of one row, which would otherwise be each other's only neighbours
 UNITS = 4  # hidden units per root of the number of samples
 MOST_UNITS, MOST_IN_ALL = 400, 1000  # of a view and of all views, which bounds the eigenproblem
 UNKNOWN_K = 56  # the number of clusters that the embedding has room for while it is being chosen

@@ -71,9 +71,15 @@ class Landmarks:
         """Return the landmarks laid out as ``views.joined``."""
         return np.hstack([x[:, :-1] * root for x, root in zip(self._split(views), views.roots, strict=True)])
 
-    def novelty(self, views: Prepared) -> tuple[np.ndarray, np.ndarray]:
-        """Return each sample's squared distance to the nearest landmark over the limit, and by view alone."""
-        parts = zip(coordinates(views), self._split(views), views.present.T, _weights(views), strict=True)
+    def novelty(self, views: Prepared, *, corrected: bool) -> tuple[np.ndarray, np.ndarray]:
+        """Return each sample's squared distance to the nearest landmark over the limit, and by view alone.
+
+        Once views are ``corrected`` for batches, their raw distance from the centre says nothing.
+        """
+        counted = _weights(views)
+        for weights in counted:
+            weights[-1] = not corrected
+        parts = zip(coordinates(views), self._split(views), views.present.T, counted, strict=True)
         tables = [_distances(view * weights, centres * weights, has) for view, centres, has, weights in parts]
         alone = np.column_stack([table.min(axis=1) for table in tables]) / self.view_limits
         partial = np.maximum(_shares(views) @ self.view_limits, 1e-12)

@@ -154,7 +154,7 @@ class Model:
                 embedding[rows] = self.embed(block)
                 nearest[rows], chances = self._nearest(embedding[rows], block.present)
                 confidence[rows] = chances.max(axis=1)
-                novelty, by_view = self.landmarks.novelty(block)
+                novelty, by_view = self.landmarks.novelty(block, corrected=batch is not None)
                 flags[rows] = np.where(block.usable(self.needs_all_views), novelty > 1, lacking)
                 n_odd, n_present = n_odd + (by_view > 1).sum(axis=0), n_present + block.present.sum(axis=0)
                 if sum(map(len, strangers)) < _MOST_COMPARED:

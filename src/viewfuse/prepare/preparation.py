@@ -13,6 +13,7 @@ from viewfuse.prepare.pca import principal_axes, spectrum
 
 SAMPLE_ROWS = 1000  # that the recipe is chosen from
 FILL_ROUNDS = 12  # of filling gaps from the other columns
+FILL_SHARES = (0.2, 0.05, 0.02, 0.005, 0)  # of the strongest axis's signal
 OUTLIER = 3  # times the distance from the centre that 95% of the rows stay within
 FEW_DIRECTIONS, MANY_DIRECTIONS = 3, 9
 _LARGEST = 1e15  # so that squares fit float32
@@ -94,7 +95,7 @@ class Preparation:
         n_rows, n_columns = matrix.shape
         picked = np.random.default_rng(0).permutation(n_rows)[:SAMPLE_ROWS]
         is_sparse = recipe == "tfidf" or (
-            n_columns > recipes.NARROW and ops.zero_share(matrix[picked]) > recipes.MOSTLY_ZEROS
+            n_columns > recipes.VOCABULARY and ops.zero_share(matrix[picked]) > recipes.MOSTLY_ZEROS
         )
         if not is_sparse or recipe == "none" or n_components is None:
             require_memory(20 * n_rows * n_columns, f"Preparing {n_rows:,} × {n_columns:,} values")
@@ -215,7 +216,8 @@ class Preparation:
 
     def _with_axes(self, standard: Matrix, picked: np.ndarray, n_components: int) -> tuple[Self, Matrix]:
         """Set the axes and the geometry, and return the rows about their final centre."""
-        for _ in range(3 if np.isnan(ops.values(standard).sum()) else 1):  # axes and gaps improve each other
+        # Axes and gaps improve each other. At first only the strongest axes may fill, as in soft-impute.
+        for share in FILL_SHARES if np.isnan(ops.values(standard).sum()) else (0,):
             calm, shift = _without_outliers(self._filled(standard), picked)
             axes, variances = principal_axes(calm, self._offset, n_components)
             if not len(variances):  # the recipe has left no difference between the rows
@@ -224,7 +226,9 @@ class Preparation:
             signal, noise, wanted, carried = spectrum(variances, calm.shape, most_noise)
             if not self.sparse:
                 standard = standard - shift
-                loadings = (axes * np.sqrt(signal / variances)).astype(np.float32)
+                loadings = (axes * np.sqrt(np.maximum(signal - share * signal[0], 0) / variances)).astype(
+                    np.float32
+                )
                 self = replace(self, centre=self.centre + shift / self.weights, loadings=loadings)
         strong = wanted * (signal > 0)
         directions = strong.sum() ** 2 / (np.square(strong).sum() or 1)

@@ -21,6 +21,7 @@ RECIPES = {
     "none": "values as given",
 }
 MOSTLY_ZEROS = 0.85  # from this share on, a view is about which of its features occur
+VOCABULARY = 70  # the fewest columns for that. Among fewer, a row of zeros is one more pattern
 NARROW = 25  # up to this many columns, each has a meaning and a unit of its own, and a row's total is signal
 SIGNED = 0.01  # a smaller share of negative values is taken for stray ones
 SKEWED = 0.3  # Kelly's skewness from which values are compared by ratio

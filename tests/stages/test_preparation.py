@@ -9,9 +9,8 @@ rng = np.random.default_rng(0)
 VIEWS = {
     "center": rng.normal(size=(200, 30)),
     "zscore": rng.normal(size=(200, 30)) * 10 ** rng.uniform(-3, 3, 30),
-    "sqrt": rng.dirichlet(np.ones(30), 200),
-    "log": rng.poisson(10 ** np.linspace(0, 4, 30), (200, 30)),
-    "counts": rng.poisson(10 ** rng.uniform(1, 2, (200, 1)), (200, 30)),
+    "log": rng.lognormal(0, 1, (200, 6)) * 10 ** np.arange(6),
+    "counts": rng.poisson(rng.lognormal(3, 1, 80) * rng.uniform(1, 5, (200, 1))),
     "tfidf": sparse.csr_array(rng.poisson(0.05, (200, 500))),
 }
 
@@ -28,19 +27,28 @@ def test_each_kind_of_values_gets_its_recipe(recipe):
 @pytest.mark.parametrize("kind", VIEWS)
 def test_any_recipe_takes_any_view_and_prepares_each_row_by_itself(kind, recipe, n_components):
     preparation, prepared = Preparation.fit(VIEWS[kind], recipe, n_components)
-    assert prepared.rows.shape == (200, preparation.width)
-    assert prepared.rows.dtype == np.float32
-    assert np.isfinite(prepared.rows).all()
-    np.testing.assert_allclose(preparation.transform(VIEWS[kind][7:8]).rows[0], prepared.rows[7], atol=1e-4)
+    assert prepared.values.shape == (200, preparation.width)
+    assert prepared.values.dtype == np.float32
+    assert np.isfinite(prepared.values).all()
+    np.testing.assert_allclose(
+        preparation.transform(VIEWS[kind][7:8]).values[0], prepared.values[7], atol=1e-4
+    )
 
 
-def test_constant_columns_are_dropped_and_gaps_take_the_training_mean():
+def test_constant_columns_are_dropped():
     view = np.c_[VIEWS["center"][:, :3], np.zeros(200), np.full(200, 0.1), 1e6 + 1e-9 * VIEWS["center"][:, 4]]
-    view[0, 1] = np.nan
-    preparation, prepared = Preparation.fit(view)
-    assert preparation.columns.tolist() == [0, 1, 2]
-    view[0, 1] = np.nanmean(view[:, 1])
-    np.testing.assert_allclose(preparation.transform(view[:1]).rows[0], prepared.rows[0], atol=1e-6)
+    assert Preparation.fit(view)[0].columns.tolist() == [0, 1, 2]
+
+
+def test_a_block_of_gaps_is_filled_from_the_other_columns():
+    rng = np.random.default_rng(0)
+    whole = rng.normal(size=(300, 2)) @ rng.normal(size=(2, 40)) + 0.3 * rng.normal(size=(300, 40))
+    gappy = whole.copy()
+    gappy[150:, 20:] = np.nan
+    preparation, prepared = Preparation.fit(gappy)
+    filled, true = preparation.weighted(gappy)[150:, 20:], preparation.weighted(whole)[150:, 20:]
+    assert np.square(filled - true).sum() < 0.2 * np.square(true).sum()
+    np.testing.assert_allclose(preparation.transform(gappy[-1:]).values[0], prepared.values[-1], atol=1e-4)
 
 
 def test_principal_components_are_not_mistaken_for_different_units():
@@ -49,7 +57,7 @@ def test_principal_components_are_not_mistaken_for_different_units():
 
 
 def test_small_differences_on_a_large_offset_survive():
-    plain, shifted = (Preparation.fit(VIEWS["center"] - offset)[1].rows for offset in (0, 1e9))
+    plain, shifted = (Preparation.fit(VIEWS["center"] - offset)[1].values for offset in (0, 1e9))
     np.testing.assert_allclose(shifted, plain, atol=1e-3)
 
 
