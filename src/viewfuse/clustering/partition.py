@@ -15,6 +15,7 @@ SMOOTHING = 7  # steps over the graph
 MOST_COMPONENTS = 1500  # beyond which they are too many to join one by one
 # Above this part of an even share of the samples, or this many, a group's size is no reason to cut it up.
 AMPLE, AMPLE_SIZE = 0.4, 800
+DISTANCE = 2  # with k known, the distance between means counts for more than in Ward's cost
 POLISH = 3  # rounds of k-means at the end
 SPARE_CELLS = 15  # beside two for each cluster
 
@@ -42,11 +43,8 @@ def partition(points: np.ndarray, graph: sparse.csr_array, k: int, rng: np.rando
     The rows must be in random order.
     """
     parts = pieces(points, graph, min(2 * k + SPARE_CELLS, max(2 * k, len(points) // 3)), rng)
-    return polished(
-        Tree.of(parts, points, graph, ample=min(AMPLE * len(points) / k, AMPLE_SIZE)).cut(k)[parts],
-        points,
-        graph,
-    )
+    tree = Tree.of(parts, points, graph, ample=min(AMPLE * len(points) / k, AMPLE_SIZE), distance=DISTANCE)
+    return polished(tree.cut(k)[parts], points, graph)
 
 
 def polished(labels: np.ndarray, points: np.ndarray, graph: sparse.csr_array) -> np.ndarray:

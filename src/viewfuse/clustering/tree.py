@@ -10,7 +10,7 @@ from viewfuse.graph import between
 from viewfuse.graph.kmeans import means, renumbered
 from viewfuse.prepare.columns import squared_lengths
 
-SIZE, DISTANCE = 1.5, 2  # the powers of size and squared distance in the cost of a join. Ward's are 1 and 1
+SIZE = 1.5  # the power of a pair's size in the cost of joining it. Ward's is 1
 
 
 @dataclass(frozen=True)
@@ -45,11 +45,13 @@ class Tree:
         guide: np.ndarray | None = None,
         owners: np.ndarray | None = None,
         ample: float = np.inf,
+        distance: float = 1,
     ) -> Self:
         """Join the pieces that the samples are in.
 
         Ward's cost is taken in ``guide``, if given. Pieces with the same one of ``owners`` are joined first.
         Once a pair's size in that cost is ``ample``, more no longer counts against joining it.
+        ``distance`` is the power of the squared distance in it.
         """
         links, sizes = between(graph, pieces), np.bincount(pieces).astype(float)
         n_pieces, volumes, inside = len(sizes), links.sum(axis=1) + 1e-9, links.diagonal().copy()
@@ -66,7 +68,7 @@ class Tree:
                 np.log(
                     density
                     * np.maximum(1 / sizes[rows, None] + 1 / sizes, 1 / ample) ** SIZE
-                    / apart**DISTANCE
+                    / apart**distance
                 )
                 - barred[rows]
                 - gone

@@ -12,7 +12,7 @@ from viewfuse.graph import TrainingSet, between
 from viewfuse.graph.links import components
 
 # The score's weights lie in the middle of a wide plateau on the public sets.
-PER_CLUSTER, LEAKS, ELBOW = 0.75, 5.0, 0.5
+PER_CLUSTER, LEAKS, ELBOW = 0.6, 5.0, 0.6
 NEAR_TIE = 0.15
 FLAT = 0.8  # a density between two clusters, against their peaks, that is no valley
 STRAY = 0.5  # the weight of links that a stray sample may add to those that leave a group
@@ -82,8 +82,9 @@ def _scores(tree: Tree) -> np.ndarray:
     within = np.clip(tree.within, 1e-6, 1 - 1e-6)
     gains = np.maximum(-np.diff(within, prepend=1), 1e-5)
     later = np.append(np.maximum.accumulate(gains[::-1])[::-1][1:], gains[-1])
+    leaks = np.maximum(tree.mean_leak, 0) * k / np.maximum(k - 1, 1)  # against those of random clusters
     spread = np.log((1 - within) / within) - PER_CLUSTER * np.log(np.maximum(k - 1, 1))
-    return spread - LEAKS * tree.mean_leak * k / np.maximum(k - 1, 1) + ELBOW * np.log(gains / later)
+    return spread - LEAKS * leaks**0.5 + ELBOW * np.log(gains / later)
 
 
 def _separate_groups(data: TrainingSet, tree: Tree, parts: np.ndarray, best: int) -> int:

@@ -7,8 +7,8 @@ from viewfuse.graph.neighbors import cheapest
 from viewfuse.prepare import Prepared
 from viewfuse.prepare.columns import squared_lengths
 
-LOCAL = 8  # the neighbour whose distance is the local one
-JUMP = 1.2  # a squared distance this many times the local ones leads out of a group
+LOCAL = 5  # the neighbour whose distance is the local one
+JUMP = 1.5  # a squared distance this many times the local ones leads out of a group
 _MOST_DONORS = 4000
 
 
