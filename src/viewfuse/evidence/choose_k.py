@@ -93,10 +93,10 @@ def _separate_groups(data: TrainingSet, tree: Tree, parts: np.ndarray, best: int
     The score is glad to cut up a large flat group, and hardly notices a tiny one.
     """
     k = 1
-    for size in np.flatnonzero(tree.most_leak < 20 * APART) + 1:
+    for size in (np.flatnonzero(tree.most_leak < 20 * APART) + 1).tolist():
         links = between(data.graph, tree.cut(size)[parts])
         if (links.sum(axis=1) * (1 - APART) - links.diagonal()).max() < STRAY:
-            k = int(size)
+            k = size
     if k >= best:
         return k
     finer = valleys(data.joined, tree.cut(min(best, 2 * k + 2))[parts])

@@ -15,6 +15,7 @@ SAMPLE_ROWS = 1000  # that the recipe is chosen from
 FILL_ROUNDS = 12  # of filling gaps from the other columns
 FILL_SHARES = (0.2, 0.05, 0.02, 0.005, 0)  # of the strongest axis's signal
 OUTLIER = 3  # times the distance from the centre that 95% of the rows stay within
+# Rows of unit length would erase groups that lie along a few axes, and help where the signal has many.
 FEW_DIRECTIONS, MANY_DIRECTIONS = 3, 9
 _LARGEST = 1e15  # so that squares fit float32
 
@@ -106,17 +107,15 @@ class Preparation:
             kept = ops.varying(ops.filled(matrix, fill))
         matrix = ops.take(matrix, kept)
         self = cls("none", is_sparse, kept, fill[kept], np.ones(len(kept)), np.zeros(len(kept)))
-        is_plain = recipe == "none" or not len(kept)
-        if not is_plain:
-            self = self._with_recipe(
-                recipes.choose(matrix[picked]) if recipe == "auto" else recipe, matrix[picked]
-            )
-        values = self._compressed(matrix)
-        if not is_plain:
+        if recipe == "none" or not len(kept):
+            standard = self._standard(ops.filled(matrix, self.fill))
+        else:
+            self = self._with_recipe(recipe, matrix[picked])
+            values = self._compressed(matrix)
             self = self._with_columns(values, picked)
-        standard = self._standard(values)
-        if not is_plain and n_components is not None:
-            self, standard = self._with_axes(standard, picked, n_components)
+            standard = self._standard(values)
+            if n_components is not None:
+                self, standard = self._with_axes(standard, picked, n_components)
         rows = self._projected(self._filled(standard))
         shift = rows.values.sum(axis=0, dtype=float) / max(1, n_rows)
         variance = np.square(rows.values - shift).sum() / max(1, n_rows)
@@ -151,7 +150,7 @@ class Preparation:
         return ", ".join(steps)
 
     def _with_recipe(self, recipe: str, sample: Matrix) -> Self:
-        unit, knee = 1.0, None
+        recipe, unit, knee = recipes.choose(sample) if recipe == "auto" else recipe, 1.0, None
         if recipe in ("counts", "tfidf"):
             sizes = np.abs(
                 ops.totals(ops.filled(sample, self.fill)) if recipe == "counts" else ops.values(sample)
@@ -167,7 +166,7 @@ class Preparation:
         filled = ops.filled(matrix, self.fill)
         values = recipes.compress(filled, self.recipe, self.unit, self.knee)
         is_fitted = self.shift is not None
-        if filled is matrix or self.sparse or self.recipe == "none" or (is_fitted and self.loadings is None):
+        if filled is matrix or self.sparse or (is_fitted and self.loadings is None):
             return values
         return np.where(np.isnan(matrix), np.nan, values)
 
@@ -232,16 +231,15 @@ class Preparation:
                 self = replace(self, centre=self.centre + shift / self.weights, loadings=loadings)
         strong = wanted * (signal > 0)
         directions = strong.sum() ** 2 / (np.square(strong).sum() or 1)
+        angles = np.interp(directions, (FEW_DIRECTIONS, MANY_DIRECTIONS), (0, 1))
+        far = OUTLIER * float(np.quantile(_distances(calm[picked], self._offset), 0.95))
         return replace(
             self,
             axes=(axes * np.sqrt(wanted / wanted.sum() / variances)).astype(np.float32),
             strength=float(signal.sum() / noise),
             carried=carried.astype(np.float32),
-            angles=1.0
-            if self.recipe == "tfidf"
-            else float(np.interp(directions, (FEW_DIRECTIONS, MANY_DIRECTIONS), (0, 1))),
-            limit=float(10 * OUTLIER * np.quantile(_distances(calm[picked], self._offset), 0.95))
-            or self.limit,
+            angles=max(float(angles), float(self.recipe == "tfidf")),
+            limit=10 * far or self.limit,
         ), standard
 
     def _projected(self, standard: Matrix) -> Rows:
