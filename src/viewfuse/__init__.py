@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from viewfuse.report.singlecell import annotate as annotate
     from viewfuse.result import Result as Result
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _HOMES = {
     "InputError": "errors",
