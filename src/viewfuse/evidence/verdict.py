@@ -24,7 +24,7 @@ from viewfuse.prepare.recipes import FEW_LEVELS
 
 SAMPLE_SIZE = 700
 MOST_COLUMNS = 600  # of a view, those that vary most
-SEPARATION = 1.45  # under this, a difference from the null is too small to matter
+SEPARATION = 1.4  # under this, a difference from the null is too small to matter
 SIGMAS = 3  # standard deviations of the null that chance may give
 VALLEY = 3  # times the step between quantiles on both sides, which the null's steps stay within
 TOO_FEW = 50  # samples, among which only very distinct groups show
@@ -94,7 +94,7 @@ def judge(
     fitted = Prepared.fit(Views(tables), settings)
     copulas = {name: _Copula(table) for name, table in tables.items()}
     real, draws = completed(fitted.weighted(weights)), []
-    for _ in range(int(np.clip(2000 // len(views), 6, 24))):
+    for _ in range(int(np.clip(250_000 // len(views) ** 2, 6, 32))):
         turn = rng.choice(np.array([-1, 1], np.float32), (2, len(views))), rng.permutation(len(views))
         null = Views({name: copula.draw(*turn) for name, copula in copulas.items()})
         draws.append(completed(prepare(null, fitted.preparations).weighted(weights)))

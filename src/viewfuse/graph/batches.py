@@ -1,7 +1,7 @@
 """Batches: the mutual nearest neighbours between them, and the shifts that bring those together.
 
 Each batch first moves as a whole, toward its best matches. Only pairs that then lie close, against the
-distances between groups, move its regions and become links. So a group that one batch has alone stays apart.
+distances between groups, move its regions. So a group that one batch has alone stays apart.
 """
 
 from collections.abc import Mapping, Sequence
@@ -22,8 +22,7 @@ PARTNERS = 4  # that a batch is matched with in one round, so that the cost grow
 REGIONS, REGION_SIZE = 12, 40  # the most regions of a batch, and the samples that one needs
 ROUNDS, WHOLE = 4, 2  # in the first of them, each batch moves as a whole
 PRIOR = 5  # samples' worth of belief that a region shifts as its batch does, and a batch not at all
-CLOSE = 0.25  # a true pair's squared distance, against the variance between a batch's neighbourhoods
-LINKS = 0.5  # the weight of all links across batches, at full belief, against the graph's own
+CLOSE = 0.15  # a true pair's squared distance, against the variance between a batch's neighbourhoods
 MOST_MATCHED = 1500  # samples of a batch
 
 
@@ -81,9 +80,8 @@ class _Side(NamedTuple):
 
     @classmethod
     def of(cls, points: np.ndarray) -> "_Side":
-        some = points[:MOST_MATCHED]
         return cls(
-            points, some[search(points, some, int(np.clip(len(some) // 5, 1, MUTUAL)))[1]].mean(axis=1)
+            points, points[search(points, points, int(np.clip(len(points) // 5, 1, MUTUAL)))[1]].mean(axis=1)
         )
 
     def moved(self, offsets: np.ndarray) -> "_Side":
@@ -127,19 +125,6 @@ def corrected(views: Prepared, batch: np.ndarray, shifts: Sequence[Shift] | Mapp
     for number in np.unique(batch[batch >= 0]):
         offsets[batch == number] = shifts[number](views.joined[batch == number])
     return views.moved(offsets)
-
-
-def linked(graph: sparse.csr_array, points: np.ndarray, batch: np.ndarray) -> sparse.csr_array:
-    """Add links between mutual neighbours in different batches."""
-    members = [np.flatnonzero(batch == number) for number in np.unique(batch)]
-    if len(members) < 2:
-        return graph
-    pairs, rows = (
-        _across([_Side.of(points[rows]) for rows in members], ROUNDS).tocoo(),
-        np.concatenate(members),
-    )
-    weights = pairs.data * np.float32(LINKS * graph.sum() / max(pairs.nnz, 1))
-    return graph + sparse.csr_array((weights, (rows[pairs.row], rows[pairs.col])), graph.shape)
 
 
 def _pulls(

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from viewfuse.graph import batches, links
+from viewfuse.graph import links
 from viewfuse.graph.neighbors import nearest
 from viewfuse.prepare import Prepared
 
@@ -63,10 +63,9 @@ class TrainingSet:
 
     @cached_property
     def graph(self) -> sparse.csr_array:
-        """The symmetric, weighted graph of `neighbors`, with links across batches."""
+        """The symmetric, weighted graph of `neighbors`."""
         found = self.neighbors
-        graph = links.affinities(self._nearest[0][:, : found.shape[1]], found)
-        return graph if self.batch is None else batches.linked(graph, self.joined, self.batch)
+        return links.affinities(self._nearest[0][:, : found.shape[1]], found)
 
     @cached_property
     def _nearest(self) -> tuple[np.ndarray, np.ndarray]:
