@@ -44,8 +44,9 @@ def test_groups_are_found_and_counted_across_batches(sizes, seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_a_batch_may_lack_a_view(seed):
-    views, truth, batch = study(seed, [[70] * 3] * 3)
+@pytest.mark.parametrize("shift", [0.6, 1.2])
+def test_a_batch_may_lack_a_view(seed, shift):
+    views, truth, batch = study(seed, [[100] * 3] * 3, shift)
     views[1][batch == 0] = np.nan
     assert ari(truth, NeighborFusion(random_state=0).fit_predict(views, batch=batch)) > 0.97
 

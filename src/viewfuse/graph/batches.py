@@ -20,7 +20,7 @@ from viewfuse.prepare.columns import squared_lengths
 MUTUAL = 10  # neighbours in the other batch
 PARTNERS = 4  # that a batch is matched with in one round, so that the cost grows gently with their number
 REGIONS, REGION_SIZE = 12, 40  # the most regions of a batch, and the samples that one needs
-ROUNDS, WHOLE = 4, 2  # in the first of them, each batch moves as a whole
+ROUNDS, WHOLE = 6, 4  # in the first four, each batch moves as a whole
 PRIOR = 5  # samples' worth of belief that a region shifts as its batch does, and a batch not at all
 CLOSE = 0.15  # a true pair's squared distance, against the variance between a batch's neighbourhoods
 MOST_MATCHED = 1500  # samples of a batch
