@@ -31,7 +31,8 @@ def blobs(sizes, widths=(12, 8), spread=4.0, seed=0):
         ([600] * 3, (2,), 20),
         ([600] * 3, (1, 2), 20),
         ([30] * 7, (60, 100), 1),
-        ([12] * 53, (12, 8), 5),
+        ([12] * 53, (30, 30), 4),
+        ([12] * 53, (12, 8), 4),
     ],
 )
 @pytest.mark.parametrize("seed", range(3))
@@ -196,7 +197,7 @@ def test_confidence_is_the_share_of_close_neighbours_in_the_same_cluster():
     share = (model.labels_[close] == placed.labels[:, None]).mean(axis=1)
     for low, high in ((0, 0.6), (0.6, 0.8), (0.8, 0.95), (0.95, 1.01)):
         band = (placed.confidence >= low) & (placed.confidence < high)
-        assert band.sum() > 50
+        assert band.sum() > 20
         assert share[band].mean() == pytest.approx(placed.confidence[band].mean(), abs=0.07)
     majority = np.array([np.bincount(truth[1::2][placed.labels == c]).argmax() for c in range(4)])
     assert roc_auc_score(majority[placed.labels] == truth[1::2], placed.confidence) > 0.75

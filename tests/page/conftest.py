@@ -33,6 +33,8 @@ def cohort(rng):
     coarse = blobs(rng, groups // 2, {"rna": 12, MARKUP: 6}, ids, 3)
     site = rng.choice(["Leeds", "<i>Oslo</i>"], len(ids))
     tables = {name: (fine[name] + coarse[name]).add(3.0 * (site == "Leeds"), axis=0) for name in fine}
+    for table in tables.values():  # a sample between two groups
+        table.iloc[-1] = (table.iloc[0] + table.iloc[-2]) / 2
     tables[MARKUP] = tables[MARKUP].add_prefix("<u>").drop(ids[5::12])
     facts = {
         "site": site,

@@ -51,7 +51,7 @@ def choose(data: TrainingSet, embedding: np.ndarray, k_range: tuple[int, int] | 
         cuts = [pieces(points, data.graph, n_pieces, rng) for _ in range(TREES)]
         trees = [Tree.of(parts, embedding, data.graph, guide=points) for parts in cuts]
         most = min(map(len, trees))
-        tried = range(min(low, most), max(min(high, most * 3 // 4), min(low, most)) + 1)
+        tried = range(min(low, most), max(min(high, most, n_pieces * 3 // 4), min(low, most)) + 1)
         mean = np.mean([_scores(tree)[:most] for tree in trees], axis=0)
         scores = {k: float(mean[k - 1]) for k in tried}
         best = max(scores, key=scores.__getitem__)

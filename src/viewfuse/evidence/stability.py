@@ -15,7 +15,7 @@ CONFOUNDED = 0.9
 
 def resamples(n_samples: int, seed: int) -> list[np.ndarray]:
     """Return the rows of each resample. Small data get more of them, since those are quick and vary more."""
-    rng, count = np.random.default_rng(seed), int(np.clip(4 * SAMPLE_SIZE // n_samples, 4, 10))
+    rng, count = np.random.default_rng(seed), int(np.clip(3 * SAMPLE_SIZE // n_samples, 3, 10))
     return [rng.permutation(n_samples)[: max(2, round(SHARE * n_samples))] for _ in range(count)]
 
 

@@ -23,7 +23,7 @@ from viewfuse.prepare import columns as ops
 from viewfuse.prepare.recipes import FEW_LEVELS
 
 SAMPLE_SIZE = 700
-MOST_COLUMNS = 600  # of a view, those that vary most
+MOST_COLUMNS = 400  # of a view, those that vary most
 SEPARATION = 1.4  # under this, a difference from the null is too small to matter
 SIGMAS = 3  # standard deviations of the null that chance may give
 VALLEY = 3  # times the step between quantiles on both sides, which the null's steps stay within

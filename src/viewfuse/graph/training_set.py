@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -48,7 +49,14 @@ class TrainingSet:
         """Return these samples for a known number of clusters, without searching their neighbours again."""
         changed = TrainingSet(self.views, n_clusters, self.seed, self.batch, self.rows)
         vars(changed).update(joined=self.joined, _nearest=self._nearest)
+        if changed.neighbors.shape == self.neighbors.shape:
+            vars(changed).update(graph=self.graph, memo=self.memo)
         return changed
+
+    @cached_property
+    def memo(self) -> dict[Any, Any]:
+        """Where a method may keep work on these views and this graph, for when it learns from them again."""
+        return {}
 
     @cached_property
     def joined(self) -> np.ndarray:

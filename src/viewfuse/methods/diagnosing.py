@@ -95,7 +95,9 @@ def _repeat(
         embedding, rows = stages.embedded(embed, data.views), rows[data.rows]
     else:
         data, embedding = data[rows], embedding[rows]
-    return rows, [method.partition(data, embedding, min(size, len(rows))) for size in model.centres.sizes]
+    labels = method.partition(data, embedding, min(k, len(rows)))
+    _, parts, tree, _ = stages.tree_around(data, embedding, labels, any_shape=method.any_shape)
+    return rows, [tree.cut(size)[parts] for size in model.centres.sizes]
 
 
 def _verdict(model: Model, views: Views, data: TrainingSet, seed: int) -> verdict.Verdict:

@@ -110,15 +110,9 @@ class NeighborFusion(MultiViewClusterer):
                     len(data) / 2 + 1,
                 )
             )
-        layers = [
-            _Layer(x, has, data.neighbors, width)
-            for x, has in zip(views.standard, views.present.T, strict=True)
-        ]
-        features = np.hstack([layer.features for layer in layers])
-        whitening = linalg.block_diag(
-            *(x.whitening * root for x, root in zip(layers, views.roots, strict=True))
-        )
-        agreement = whitening.T @ (features.T @ (normalised(data.graph) @ features)) @ whitening
+        if width not in data.memo:
+            data.memo[width] = _moments(data, width)
+        layers, agreement = data.memo[width]
         axes = _strongest(agreement, max(self.code_width, k + 8))
 
         state = {"unit_codes": np.zeros(1, np.uint8)}
@@ -158,6 +152,17 @@ class _Layer:
         output, width = self.whitening @ axes, len(self.hidden)
         layers = {"linear": output[:width], "output": output[width:], "output_bias": -self.mean @ output}
         return {"hidden": self.hidden, "hidden_bias": self.bias, **layers}
+
+
+def _moments(data: TrainingSet, width: int) -> tuple[list[_Layer], np.ndarray]:
+    """Return each view's layer, and the covariance of the whitened features with the neighbours'."""
+    views = data.views
+    layers = [
+        _Layer(x, has, data.neighbors, width) for x, has in zip(views.standard, views.present.T, strict=True)
+    ]
+    features = np.hstack([vars(layer).pop("features") for layer in layers])
+    whitening = linalg.block_diag(*(x.whitening * root for x, root in zip(layers, views.roots, strict=True)))
+    return layers, whitening.T @ (features.T @ (normalised(data.graph) @ features)) @ whitening
 
 
 def _strongest(agreement: np.ndarray, n_axes: int) -> np.ndarray:

@@ -10,7 +10,7 @@ from viewfuse.data import Views
 from viewfuse.evidence.choose_k import level_sizes
 from viewfuse.graph import TrainingSet
 from viewfuse.graph.batches import Shift, corrected, fit_shifts
-from viewfuse.graph.kmeans import costs, kmeans, means, subdivide
+from viewfuse.graph.kmeans import costs, kmeans, means, renumbered, subdivide
 from viewfuse.graph.links import completed
 from viewfuse.model import Assignment, Embed, Model
 from viewfuse.model.landmarks import MEMBERS, coordinates
@@ -63,8 +63,10 @@ def embedded(embed: Embed, views: Prepared) -> np.ndarray:
     return np.vstack([embed(views[rows]) for rows in blocks(len(views), {})])
 
 
-def centres_of(data: TrainingSet, embedding: np.ndarray, labels: np.ndarray, *, any_shape: bool) -> Centres:
-    """Return calibrated centres for these clusters, with nested levels around them.
+def tree_around(
+    data: TrainingSet, embedding: np.ndarray, labels: np.ndarray, *, any_shape: bool
+) -> tuple[np.ndarray, np.ndarray, Tree, int]:
+    """Return centres for these clusters, each sample's nearest, a tree of them, and the number of clusters.
 
     Clusters of ``any_shape`` get several centres each, which the finer levels are made of. Others get their
     mean, as in k-means.
@@ -74,10 +76,15 @@ def centres_of(data: TrainingSet, embedding: np.ndarray, labels: np.ndarray, *, 
     owners[parts] = labels
     # A centre that no sample is nearest to would leave a cluster empty.
     kept, parts = np.unique(costs(embedding, points).argmin(axis=1), return_inverse=True)
-    owners = np.unique(owners[kept], return_inverse=True)[1]
-    tree = Tree.of(parts, embedding, data.graph, owners=owners)
-    sizes = level_sizes(tree, k := int(owners.max()) + 1)
-    centres = Centres(points[kept], np.stack([tree.cut(size) for size in sizes]), sizes.index(k))
+    owners = renumbered(owners[kept])
+    return points[kept], parts, Tree.of(parts, embedding, data.graph, owners=owners), int(owners.max()) + 1
+
+
+def centres_of(data: TrainingSet, embedding: np.ndarray, labels: np.ndarray, *, any_shape: bool) -> Centres:
+    """Return calibrated centres for these clusters, with nested levels around them."""
+    points, _, tree, k = tree_around(data, embedding, labels, any_shape=any_shape)
+    sizes = level_sizes(tree, k)
+    centres = Centres(points, np.stack([tree.cut(size) for size in sizes]), sizes.index(k))
     return centres.calibrated(embedding, data.neighbors)
 
 
