@@ -5,7 +5,7 @@ from functools import partial
 from typing import ClassVar
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, sparse
 
 from viewfuse.data import Views
 from viewfuse.data.wording import quote
@@ -162,7 +162,10 @@ def _moments(data: TrainingSet, width: int) -> tuple[list[_Layer], np.ndarray]:
     ]
     features = np.hstack([vars(layer).pop("features") for layer in layers])
     whitening = linalg.block_diag(*(x.whitening * root for x, root in zip(layers, views.roots, strict=True)))
-    return layers, whitening.T @ (features.T @ (normalised(data.graph) @ features)) @ whitening
+    half = features.T @ (
+        sparse.triu(normalised(data.graph), format="csr") @ features
+    )  # the graph is symmetric
+    return layers, whitening.T @ (half + half.T) @ whitening
 
 
 def _strongest(agreement: np.ndarray, n_axes: int) -> np.ndarray:

@@ -18,7 +18,7 @@ from viewfuse.prepare import Prepared, blocks, prepare
 from viewfuse.prepare.columns import squared_lengths
 
 CENTRES = 120  # in the embedding, or four for each cluster if that is more
-PILOT_SIZE, COVER_CELLS, COVER_SIZE = 4000, 32, 50
+PILOT_SIZE, COVER_CELLS, COVER_SIZE = 4000, 32, 150
 FAR = 1.3  # times the squared distance from its cell's mean that 99% of the samples stay within
 
 
