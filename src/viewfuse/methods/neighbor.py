@@ -13,7 +13,7 @@ from viewfuse.errors import InputError, unknown
 from viewfuse.evidence import weights
 from viewfuse.graph import TrainingSet
 from viewfuse.graph.kmeans import ranks_within
-from viewfuse.graph.links import normalised
+from viewfuse.graph.links import components, normalised
 from viewfuse.methods.base import MultiViewClusterer
 from viewfuse.methods.settings import Rule, one_of, per_view, real, whole
 from viewfuse.model import Embed, State, network
@@ -23,6 +23,7 @@ THRESHOLD = 0.3  # a hidden unit answers to rows that reach this far toward its 
 RIDGE = 5e-4  # added to the variances of a view's features, whose hidden and linear parts each sum to 1
 SHARPNESS = 2  # the power of its eigenvalue by which an axis is scaled
 ANCHOR_SIZE = 3  # neighbours in each anchor, so that no sample reaches the model file
+GROUP_ANCHORS = 4
 MOST_COPIES = 14  # of one row, which would otherwise be each other's only neighbours
 UNITS = 4  # hidden units per root of the number of samples
 MOST_UNITS, MOST_IN_ALL = 400, 1000  # of a view and of all views, which bounds the eigenproblem
@@ -128,8 +129,10 @@ class NeighborFusion(MultiViewClusterer):
 class _Layer:
     """A view's hidden layer, with the view itself beside it, and what whitens those features."""
 
-    def __init__(self, view: np.ndarray, has: np.ndarray, neighbors: np.ndarray, width: int) -> None:
-        rows = np.flatnonzero(has)[:width]
+    def __init__(
+        self, view: np.ndarray, has: np.ndarray, neighbors: np.ndarray, width: int, extra: np.ndarray
+    ) -> None:
+        rows = np.concatenate([np.flatnonzero(has)[:width], extra[has[extra]]])
         anchors = (view[rows] + view[neighbors[rows, : ANCHOR_SIZE - 1]].sum(axis=1)) / np.float32(
             ANCHOR_SIZE
         )
@@ -156,9 +159,12 @@ class _Layer:
 
 def _moments(data: TrainingSet, width: int) -> tuple[list[_Layer], np.ndarray]:
     """Return each view's layer, and the covariance of the whitened features with the neighbours'."""
-    views = data.views
+    views, groups = data.views, components(data.graph)
+    # A small group that lies apart needs anchors of its own, which the first rows may not give it.
+    extra = width + np.flatnonzero(ranks_within(groups)[width:] < GROUP_ANCHORS)[: width // 4]
     layers = [
-        _Layer(x, has, data.neighbors, width) for x, has in zip(views.standard, views.present.T, strict=True)
+        _Layer(x, has, data.neighbors, width, extra)
+        for x, has in zip(views.standard, views.present.T, strict=True)
     ]
     features = np.hstack([vars(layer).pop("features") for layer in layers])
     whitening = linalg.block_diag(*(x.whitening * root for x, root in zip(layers, views.roots, strict=True)))
