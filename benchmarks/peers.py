@@ -90,10 +90,22 @@ def wnn(arrays: list[np.ndarray], k: int, tries: int) -> Run:
         scanpy.tl.leiden(holder, resolution, **options)
         return holder.obs["leiden"].cat.codes.to_numpy()
 
-    compiling = [0.0]  # the timer reports only if something was compiled
-    with event.install_timer("numba:compiler_lock", compiling.append):
+    class Compiling(event.Listener):
+        """Adds up the CPU time during which numba holds its compiler lock."""
+
+        depth, total = 0, 0.0
+
+        def on_start(self, _: event.Event) -> None:
+            self.total -= time.process_time() * (self.depth == 0)
+            self.depth += 1
+
+        def on_end(self, _: event.Event) -> None:
+            self.depth -= 1
+            self.total += time.process_time() * (self.depth == 0)
+
+    with event.install_listener("numba:compiler_lock", compiling := Compiling()):
         seconds = timed(link)[1]
-    return with_k_clusters(detect, k, seconds - sum(compiling), tries)
+    return with_k_clusters(detect, k, seconds - compiling.total, tries)
 
 
 PEERS = {"scranpy": scranpy, "wnn": wnn}
