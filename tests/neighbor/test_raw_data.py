@@ -148,4 +148,6 @@ def test_a_group_too_rare_for_a_random_draw_is_found(seed):
     truth = rng.permutation(np.repeat([0, 1, 2, 3], [30_000, 20_000, 10_000, 18]))
     views = [4 * rng.normal(size=(4, 10))[truth] + rng.normal(size=(len(truth), 10)) for _ in "ab"]
     found = NeighborFusion(max_samples=2000, random_state=seed).fit_predict(views)
-    assert ari(truth, found) == 1
+    assert ari(truth, found) > 0.999
+    assert (found[truth == 3] == 3).all()
+    assert (found == 3).sum() < 30

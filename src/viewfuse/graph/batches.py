@@ -93,7 +93,8 @@ def fit_shifts(joined: np.ndarray, completed: np.ndarray, batch: np.ndarray) -> 
 
     Regions are judged by ``joined``, which depends on no other sample, and neighbours by ``completed``.
     """
-    members = {int(number): np.flatnonzero(batch == number)[:MOST_MATCHED] for number in np.unique(batch)}
+    numbers = dict.fromkeys(batch.tolist())  # as they come, so that the batches' names change nothing
+    members = {number: np.flatnonzero(batch == number)[:MOST_MATCHED] for number in numbers}
     own, sides = ([x[rows] for rows in members.values()] for x in (joined, completed))
     start, shifts = [_Side.of(points) for points in sides], [Shift.none(points) for points in own]
     for turn in range(ROUNDS if len(members) > 1 else 0):
