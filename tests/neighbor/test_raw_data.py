@@ -134,6 +134,26 @@ def test_no_mutations_and_no_purchases_are_data(seed):
         assert not model.notices_
 
 
+def apart(rng, width, distance):
+    axes = np.linalg.qr(rng.normal(size=(width, 3)))[0].T
+    return axes[TRUTH] * distance / 2**0.5 + rng.normal(size=(180, width))
+
+
+NUISANCES = {
+    "sex as 0 or 1": lambda rng: np.c_[apart(rng, 3, 7), rng.integers(2, size=180)],
+    "an age beside thirty scores": lambda rng: np.c_[apart(rng, 30, 6), rng.normal(50, 15, 180)],
+    "a peak with long tails": lambda rng: np.c_[
+        apart(rng, 8, 6), rng.normal(size=(180, 3)) * np.where(rng.random((180, 3)) < 0.2, 1, 0.01)
+    ],
+}
+
+
+@pytest.mark.parametrize("nuisance", NUISANCES)
+def test_an_unrelated_column_does_not_take_over_a_table(nuisance):
+    tables = (NUISANCES[nuisance](np.random.default_rng(seed)) for seed in range(8))
+    assert np.mean([ari(TRUTH, fit([table], "auto").labels_) for table in tables]) > 0.9
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_three_distant_samples_among_thirty_are_found(seed):
     rng = np.random.default_rng(seed)

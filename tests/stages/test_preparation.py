@@ -71,3 +71,11 @@ def test_principal_axes_match_the_svd(as_sparse):
     )
     np.testing.assert_allclose(variances, sizes[:5] ** 2 / 200, rtol=1e-3)
     np.testing.assert_allclose(np.abs(exact[:5] @ axes), np.eye(5), atol=1e-3)
+
+
+@pytest.mark.parametrize(("recipe", "is_raised"), [("tfidf", False), ("indicators", False), ("center", True)])
+def test_the_axes_of_rare_words_and_categories_are_not_raised(recipe, is_raised):
+    phrases = np.random.default_rng(0).random((1000, 4)) < [0.5, 0.5, 0.02, 0.02]
+    words = np.c_[phrases.repeat(10, axis=1), np.random.default_rng(1).random((1000, 60)) < 0.01]
+    common, _, rare, _ = np.linalg.norm(Preparation.fit(words * 1.0, recipe)[0].axes[:, :4], axis=0)
+    assert (rare > 1.1 * common) == is_raised

@@ -132,7 +132,7 @@ class Encoder:
 
 
 # The preparation that each kind of encoded view calls for.
-RECIPES = {"category": "center", "date": "center", "text": "tfidf"}
+RECIPES = {"category": "indicators", "date": "center", "text": "tfidf"}
 
 
 def fit_encoders(table: str, columns: pd.DataFrame, taken: Collection[str]) -> dict[str, Encoder]:

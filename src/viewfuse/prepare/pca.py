@@ -6,7 +6,7 @@ import numpy as np
 
 from viewfuse.data import Matrix
 
-EVENNESS = 0.25  # the power to which each axis's signal is raised
+EVENNESS = 0.25  # the power to which each axis's signal is raised, to even them out
 _EXACT_UP_TO = 300  # columns
 _EXTRA_AXES = 14
 _ROUNDS = 3
@@ -66,10 +66,10 @@ class Spectrum(NamedTuple):
     carried: np.ndarray
 
 
-def spectrum(variances: np.ndarray, shape: tuple[int, int], most_noise: float) -> Spectrum:
-    """Take the last axes for noise, of a variance up to ``most_noise``, and even out the signal above it.
+def spectrum(variances: np.ndarray, shape: tuple[int, int], most_noise: float, *, even: bool) -> Spectrum:
+    """Take the last axes for noise, of a variance up to ``most_noise``, and part the signal from it.
 
-    Otherwise the one or two strongest axes hide the rest.
+    Unless the signal is made ``even``, the one or two strongest axes hide the rest.
     """
     rank, longer = sorted((max(1, shape[0] - 1), shape[1]))
     # The variances of white noise follow the Marchenko–Pastur law.
@@ -80,8 +80,8 @@ def spectrum(variances: np.ndarray, shape: tuple[int, int], most_noise: float) -
     level = variances[last] / np.interp((last + 0.5) / rank, mass / mass[-1], grid)
     noise = float(grid[0] * min(level, most_noise * longer / shape[0]))
     signal = np.maximum(variances - noise, 0)
-    even = signal**EVENNESS
-    wanted = even * (signal.sum() / (even.sum() or 1)) + np.minimum(variances, noise)
+    shares = signal**EVENNESS if even else signal
+    wanted = shares * (signal.sum() / (shares.sum() or 1)) + np.minimum(variances, noise)
     # The spiked covariance model (Lee, Zou and Wright 2010), in units of a column's noise.
     ratio, seen = shape[1] / shape[0], variances / (noise / grid[0] * shape[0] / longer)
     middle = (seen + 1 - ratio) / 2

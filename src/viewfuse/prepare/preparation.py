@@ -174,6 +174,8 @@ class Preparation:
         """Set the weights and the centre, so that a typical value is near 1."""
         mean, forced = ops.means(values), self.recipe == "zscore"
         if isinstance(values, np.ndarray):
+            if self.recipe == "indicators":
+                return replace(self, centre=mean)
             scales, standardised = recipes.column_scales(values[picked], always=forced)
             recipe = "zscore" if standardised and self.recipe == "center" else self.recipe
             return replace(self, recipe=recipe, weights=1 / scales, centre=mean, standardised=standardised)
@@ -222,7 +224,9 @@ class Preparation:
             if not len(variances):  # the recipe has left no difference between the rows
                 return replace(self, axes=np.zeros((len(self.columns), 1), np.float32)), standard
             most_noise = 1 if self.standardised else np.inf
-            signal, noise, wanted, carried = spectrum(variances, calm.shape, most_noise)
+            signal, noise, wanted, carried = spectrum(
+                variances, calm.shape, most_noise, even=self.recipe not in recipes.OCCURRENCES
+            )
             if not self.sparse:
                 standard = standard - shift
                 loadings = (axes * np.sqrt(np.maximum(signal - share * signal[0], 0) / variances)).astype(

@@ -4,8 +4,6 @@ Every judgement rests on shares and quantiles of the observed values, so that no
 the unit of the view does not matter.
 """
 
-from statistics import NormalDist
-
 import numpy as np
 
 from viewfuse.data import Matrix
@@ -16,22 +14,28 @@ RECIPES = {
     "counts": "divided by the sample's total, logarithm",
     "log": "logarithm",
     "sqrt": "square root",
+    "indicators": "centred",
     "center": "centred",
     "zscore": "centred",
     "none": "values as given",
 }
+# Where a column marks a word or a category, the weak axes are the rare ones, and must not be raised.
+OCCURRENCES = ("tfidf", "indicators")
 MOSTLY_ZEROS = 0.85  # from this share on, a view is about which of its features occur
 VOCABULARY = 70  # the fewest columns for that. Among fewer, a row of zeros is one more pattern
 NARROW = 25  # up to this many columns, each has a meaning and a unit of its own, and a row's total is signal
 SIGNED = 0.01  # a smaller share of negative values is taken for stray ones
 SKEWED = 0.3  # Kelly's skewness from which values are compared by ratio
 MIXED_UNITS = 5  # the ratio between columns' spreads, at the quartiles, that one unit does not explain
-LARGEST_COLUMN = 8  # in one unit, the most that a column's spread counts, in median spreads
+# In one unit, the most that a column counts: in median spreads, and against the variance of all the columns.
+LARGEST_COLUMN, LARGEST_SHARE = 8, 0.2
 LEAST_NOISE = 0.1  # the least share of a column's spread that is taken for noise
+# The steps of a column of so few values, such as sex as 0 or 1, would part the samples by themselves. So it
+# counts by the root of its correlation with the other columns, and at least this much.
+STEPS, STEP_WEIGHT = 4, 0.4
 FEW_LEVELS = 10  # up to this many different values are codes, not measurements
 MANY_VALUES = 7  # a row of zeros is implausible where nearly all others have this many values
-_QUANTILES = np.linspace(0.02, 0.98, 13)
-_NORMAL_STEPS = np.diff([NormalDist().inv_cdf(share) for share in _QUANTILES])
+_MOST_COMPARED = 300  # columns, up to which each one's noise is told from the others
 
 
 def is_signed(sample: Matrix) -> bool:
@@ -85,12 +89,17 @@ def column_scales(sample: np.ndarray, *, always: bool) -> tuple[np.ndarray, bool
 
     Columns in one unit keep their sizes, because there the large ones tend to hold the signal.
     """
-    spreads, solid = _spreads(sample)
-    low, middle, high = np.quantile(spreads * solid, [0.25, 0.5, 0.75])
+    spreads = _spreads(sample)
+    low, middle, high = np.quantile(spreads, [0.25, 0.5, 0.75])
     is_mixed = len(spreads) <= NARROW or high > MIXED_UNITS * low
     if always or (is_mixed and not _are_components(spreads)):
-        return spreads * np.minimum(solid, _uniqueness(sample) if len(spreads) <= NARROW else 1), True
-    return np.maximum(middle, spreads * solid / LARGEST_COLUMN), False
+        if len(spreads) <= _MOST_COMPARED:
+            n_levels = 1 + (np.diff(np.sort(sample, axis=0), axis=0) > 0).sum(axis=0)
+            noise = np.minimum(_uniqueness(sample), 1)
+            related = np.maximum((1 - noise**2) ** 0.25, STEP_WEIGHT)
+            spreads *= noise / np.where(n_levels <= STEPS, related, 1)
+        return spreads, True
+    return np.maximum(middle, spreads / min(LARGEST_COLUMN, (LARGEST_SHARE * len(spreads)) ** 0.5)), False
 
 
 def zeros_are_missing(sample: Matrix) -> bool:
@@ -130,7 +139,7 @@ def _skewness(deciles: np.ndarray) -> np.ndarray:
     return (low + high - 2 * middle) / np.where(high > low, high - low, 1)
 
 
-def _spreads(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _spreads(sample: np.ndarray) -> np.ndarray:
     """Return each column's standard deviation, with its most extreme values pulled in.
 
     It is taken per value that is there, so that a column of mostly zeros or gaps is not scaled up.
@@ -144,18 +153,7 @@ def _spreads(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     spreads = np.sqrt(
         np.nansum(np.square(ranked), axis=1) / np.maximum(np.count_nonzero(np.abs(sample) > 0, axis=0), 1)
     )
-    spreads = np.where(spreads > 0, spreads, spreads.max() or 1.0)
-    return spreads, _solidity(ranked, counts, spreads)
-
-
-def _solidity(ranked: np.ndarray, counts: np.ndarray, spreads: np.ndarray) -> np.ndarray:
-    """Return how much of each column's spread is not gaps between groups: 1 for a normal distribution.
-
-    It is about the root of the entropy power over the variance. Ties do not count: levels are no groups.
-    """
-    quantiles = np.take_along_axis(ranked, (counts * _QUANTILES).astype(int), axis=1)
-    steps = np.diff(quantiles) / (spreads[:, None] * _NORMAL_STEPS)
-    return np.clip(1.25 * np.exp(np.log(np.where(steps > 0, steps, 1)).mean(axis=1)), LEAST_NOISE, 1)
+    return np.where(spreads > 0, spreads, spreads.max() or 1.0)
 
 
 def _uniqueness(sample: np.ndarray) -> np.ndarray:
