@@ -52,8 +52,8 @@ ABLATIONS = {
     "scaling by eigenvalue": {"methods.neighbor.SHARPNESS": 0},
     "smoothing": {"clustering.partition.SMOOTHING": 0},
     "size in a join's cost": {"clustering.tree.SIZE": 0},
-    "distance in a join's cost": {"clustering.partition.DISTANCE": 0},
-    "cap on that size": {"clustering.partition.AMPLE": 1e9, "clustering.partition.AMPLE_SIZE": 1e9},
+    "distance in a join's cost": {"clustering.tree.DISTANCE": 0},
+    "cap on that size": {"clustering.partition.AMPLE": 1e9},
     "polishing": {"clustering.partition.POLISH": 0},
 }
 

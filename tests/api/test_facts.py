@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial.distance import pdist
 
 import viewfuse
 from viewfuse import InputError
@@ -52,7 +53,8 @@ def test_every_form_of_batch_gives_the_groups_and_leaves_them_in_the_markers(
         (within, "site"),
     ]:
         again = viewfuse.cluster(X, 3, batch=batch)
-        pd.testing.assert_frame_equal(again.embedding, result.embedding, atol=1e-4)
+        # Rounding may turn axes whose eigenvalues are nearly equal, and leaves the distances as they are.
+        np.testing.assert_allclose(pdist(again.embedding), pdist(result.embedding), atol=1e-4)
         assert again.batch.tolist() == result.batch.tolist()
     with pytest.raises(InputError, match="fitted with batches"):
         viewfuse.cluster(shifted, 3, reuse=result.model)

@@ -245,3 +245,21 @@ def test_a_table_on_another_scale_is_named(factor, base):
     assert not model.assign(base[0]).notices
     with pytest.warns(ViewfuseWarning, match='"b" seems to be on another scale'):
         model.predict({"a": base[0]["a"], "b": base[0]["b"] * factor})
+
+
+def test_one_cluster_has_no_score():
+    views = blobs([30] * 3)[0]
+    model = NeighborFusion(k_range=(1, 5), random_state=0).fit(views)
+    assert (model.n_clusters_, list(model.k_evidence_)) == (3, [2, 3, 4, 5])
+    model = NeighborFusion(k_range=(1, 1), random_state=0).fit(views)
+    assert (model.n_clusters_, model.k_evidence_) == (1, {})
+
+
+def test_a_fit_that_chooses_k_learns_from_more_samples_than_it_clusters(monkeypatch):
+    sizes, learn = [], NeighborFusion.learn
+    monkeypatch.setattr("viewfuse.methods.base._MOST_CLUSTERED", 200)
+    monkeypatch.setattr(
+        NeighborFusion, "learn", lambda self, data: sizes.append(len(data)) or learn(self, data)
+    )
+    assert NeighborFusion(random_state=0).fit(blobs([100] * 3)[0]).n_clusters_ == 3
+    assert sizes[-1] == 300

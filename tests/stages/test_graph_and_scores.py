@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
+from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
 from viewfuse import InputError
 from viewfuse.clustering import Tree, partition, stratified
+from viewfuse.evidence.valleys import valleys
 from viewfuse.graph import nearest
 from viewfuse.graph.links import affinities
 from viewfuse.metrics import accuracy, scores
@@ -45,6 +47,23 @@ def test_a_large_group_stays_whole_where_k_means_would_cut_it(seed):
     points = points.astype(np.float32)
     assert accuracy(truth, KMeans(3, n_init=5, random_state=0).fit_predict(points)) < 0.8
     assert accuracy(truth, partition(points, affinities(*nearest(points, 20)), 3, rng)) == 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_two_broad_clusters_join_before_two_tight_ones_that_lie_nearer(seed):
+    pieces = np.arange(400) % 4
+    centres, spreads = np.array([0, 3, 100, 102]), np.array([2, 2, 0.1, 0.1])
+    points = np.random.default_rng(seed).normal(centres[pieces], spreads[pieces])[:, None]
+    evenly_linked = sparse.csr_array(np.ones((400, 400)))
+    assert Tree.of(pieces, points, evenly_linked).cut(3).tolist() == [0, 0, 1, 2]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_slope_is_no_valley(seed):
+    rng = np.random.default_rng(seed)
+    slope, peaks = rng.exponential(size=4000), rng.normal(size=4000) + 6 * (np.arange(4000) % 2)
+    assert valleys(slope[:, None], (slope > 0.8).astype(int))[0, 1] > 1
+    assert valleys(peaks[:, None], (peaks > 3).astype(int))[0, 1] < 0.2
 
 
 def test_a_trees_figures_are_those_of_its_cuts():

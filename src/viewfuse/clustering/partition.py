@@ -13,10 +13,9 @@ from viewfuse.threads import one_thread
 
 SMOOTHING = 7  # steps over the graph
 MOST_COMPONENTS = 1500  # beyond which they are too many to join one by one
-# Above this part of an even share of the samples, or this many, a group's size is no reason to cut it up.
-AMPLE, AMPLE_SIZE = 0.4, 800
-DISTANCE = 2  # with k known, the distance between means counts for more than in Ward's cost
+AMPLE = 800  # samples. Above this, or an even share of them, a group's size is no reason to cut it up
 POLISH = 3  # rounds of k-means at the end
+LINKED = 0.05  # the share of a sample's links that a cluster needs to take it in those rounds
 SPARE_CELLS = 15  # beside two for each cluster
 
 
@@ -37,20 +36,23 @@ def pieces(points: np.ndarray, graph: sparse.csr_array, n_cells: int, rng: np.ra
     )
 
 
-def partition(points: np.ndarray, graph: sparse.csr_array, k: int, rng: np.random.Generator) -> np.ndarray:
+def partition(embedding: np.ndarray, graph: sparse.csr_array, k: int, rng: np.random.Generator) -> np.ndarray:
     """Return up to ``k`` clusters of any size and shape: cut the samples finely, join the pieces, and polish.
 
     The rows must be in random order.
     """
+    points = smoothed(embedding, graph)
     parts = pieces(points, graph, min(2 * k + SPARE_CELLS, max(2 * k, len(points) // 3)), rng)
-    tree = Tree.of(parts, points, graph, ample=min(AMPLE * len(points) / k, AMPLE_SIZE), distance=DISTANCE)
-    return polished(tree.cut(k)[parts], points, graph)
+    both = np.hstack([points, embedding])  # smoothing alone would draw linked groups together
+    tree = Tree.of(parts, both, graph, ample=min(len(points) / k, AMPLE))
+    return polished(tree.cut(k)[parts], both, graph)
 
 
 def polished(labels: np.ndarray, points: np.ndarray, graph: sparse.csr_array) -> np.ndarray:
     """Move each sample to the nearest mean among the clusters that it is linked to, while none empties."""
     for _ in range(POLISH):
-        is_open = (membership(labels) @ graph).toarray().T > 0
+        links = (membership(labels) @ graph).toarray().T
+        is_open = links > LINKED * links.sum(axis=1, keepdims=True)
         is_open[np.arange(len(labels)), labels] = True
         moved = np.where(is_open, costs(points, means(points, labels)), np.inf).argmin(axis=1)
         if renumbered(moved).max() < labels.max() or np.array_equal(moved, labels):

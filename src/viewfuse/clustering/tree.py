@@ -10,15 +10,16 @@ from viewfuse.graph import between
 from viewfuse.graph.kmeans import means, renumbered
 from viewfuse.prepare.columns import squared_lengths
 
-SIZE = 1.5  # the power of a pair's size in the cost of joining it. Ward's is 1
+SIZE, DISTANCE = 1.75, 1.5  # their powers in the cost of joining two clusters. In Ward's cost both are 1
 
 
 @dataclass(frozen=True)
 class Tree:
     """The order in which pieces join. Each attribute has a row for 1, 2, ... clusters.
 
-    The next two to join are those with the densest links between them, per unit of a cost like Ward's. Links
-    alone would spend clusters on loose crumbs, and that cost alone would cut up large groups.
+    The next two to join are those with the densest links between them, per unit of a cost like Ward's, in
+    which their distance is measured against their own spread. Links alone would spend clusters on loose
+    crumbs, and that cost alone would cut up large groups.
 
     Attributes
     ----------
@@ -42,48 +43,40 @@ class Tree:
         embedding: np.ndarray,
         graph: sparse.csr_array,
         *,
-        guide: np.ndarray | None = None,
         owners: np.ndarray | None = None,
         ample: float = np.inf,
-        distance: float = 1,
     ) -> Self:
         """Join the pieces that the samples are in.
 
-        Ward's cost is taken in ``guide``, if given. Pieces with the same one of ``owners`` are joined first.
-        Once a pair's size in that cost is ``ample``, more no longer counts against joining it.
-        ``distance`` is the power of the squared distance in it.
+        Pieces with the same one of ``owners`` are joined first. Once a pair's size in the cost is ``ample``,
+        more no longer counts against joining it.
         """
         links, sizes = between(graph, pieces), np.bincount(pieces).astype(float)
         n_pieces, volumes, inside = len(sizes), links.sum(axis=1) + 1e-9, links.diagonal().copy()
-        own = means(embedding, pieces).astype(float)
-        centres = own.copy() if guide is None else means(guide, pieces).astype(float)
+        centres = means(embedding, pieces)
+        scatters = np.bincount(pieces, squared_lengths(embedding - centres[pieces]))
+        centres, usual = centres.astype(float), scatters.sum() / len(pieces) + 1e-6
         barred = np.zeros((n_pieces,) * 2) if owners is None else 1000.0 * (owners[:, None] != owners)
         gone = np.zeros(n_pieces)
 
         def bonds(rows: int | np.ndarray) -> np.ndarray:
             squares = squared_lengths(centres)
             apart = np.maximum(squares[rows, None] + squares - 2 * centres[rows] @ centres.T, 1e-9)
+            spread = (scatters[rows, None] + scatters) / (sizes[rows, None] + sizes) + usual
             density = (links[rows] + 1e-9) / (volumes[rows, None] * volumes)
-            return (
-                np.log(
-                    density
-                    * np.maximum(1 / sizes[rows, None] + 1 / sizes, 1 / ample) ** SIZE
-                    / apart**distance
-                )
-                - barred[rows]
-                - gone
-            )
+            size = np.minimum(1 / (1 / sizes[rows, None] + 1 / sizes), ample)
+            return np.log(density / size**SIZE * (spread / apart) ** DISTANCE) - barred[rows] - gone
 
         table, cuts = bonds(np.arange(n_pieces)), np.tile(np.arange(n_pieces), (n_pieces, 1))
         np.fill_diagonal(table, -np.inf)
         leaks, growth = np.tile(1 - inside / volumes, (n_pieces, 1)), np.zeros(n_pieces)
-        growth[-1] = squared_lengths(embedding - own[pieces]).sum()
+        growth[-1] = scatters.sum()
         for row in range(n_pieces - 2, -1, -1):
             kept, joined = divmod(int(table.argmax()), n_pieces)
-            share, step = sizes[joined] / (sizes[kept] + sizes[joined]), own[joined] - own[kept]
+            share, step = sizes[joined] / (sizes[kept] + sizes[joined]), centres[joined] - centres[kept]
             growth[row] = sizes[kept] * share * (step @ step)
-            own[kept] += share * step
-            centres[kept] += share * (centres[joined] - centres[kept])
+            scatters[kept] += scatters[joined] + growth[row]
+            centres[kept] += share * step
             inside[kept] += inside[joined] + 2 * links[kept, joined]
             links[kept] = links[:, kept] = links[kept] + links[joined]
             sizes[kept] += sizes[joined]

@@ -6,11 +6,12 @@ import numpy as np
 
 from viewfuse.evidence.diagnosis import Mixing
 from viewfuse.graph import nearest
-from viewfuse.graph.kmeans import membership
+from viewfuse.graph.kmeans import crossed, membership
 
 SHARE = 0.8  # of the samples in a resample
 SAMPLE_SIZE = 3000  # that resamples are drawn from, which bounds the time of their fits
-CONFOUNDED = 0.9
+# A cluster cannot be told from its batches if it has this much of them and they of it, or one supplies more.
+CONFOUNDED, ONE_BATCH = 0.9, 0.95
 
 
 def resamples(n_samples: int, seed: int) -> list[np.ndarray]:
@@ -23,7 +24,7 @@ def stability(labels: np.ndarray, k: int, repeats: Iterable[tuple[np.ndarray, np
     """Return each cluster's mean Jaccard overlap with its best match in repeats: their rows and labels."""
     totals, times = np.zeros(k), np.zeros(k)
     for rows, found in repeats:
-        shared = (membership(labels[rows], k) @ membership(found).T).toarray()
+        shared = crossed(labels[rows], found, (k, found.max() + 1))
         either = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
         totals += (shared / np.maximum(either, 1)).max(axis=1)
         times += shared.any(axis=1)
@@ -47,13 +48,12 @@ def view_separation(view: np.ndarray, labels: np.ndarray, k: int) -> np.ndarray:
 
 def mixing(before: np.ndarray, after: np.ndarray, labels: np.ndarray, batch: np.ndarray) -> Mixing:
     """Compare how many of each sample's neighbours are of other batches, in two sets of coordinates."""
-    table = (membership(labels) @ membership(batch).T).toarray()
+    table = crossed(labels, batch, (labels.max() + 1, int(batch.max()) + 1))
     of_cluster, of_batch = (table / np.maximum(table.sum(axis=axis, keepdims=True), 1) for axis in (1, 0))
     possible = max(float(np.mean(1 - of_cluster[labels, batch])), 0.01)
     k = min(10, len(batch) - 1)
     shares = (np.mean(batch[nearest(points, k)[1]] != batch[:, None]) for points in (before, after))
-    # A cluster is confounded if it has nearly all of the batches that supply it, and these little else.
     purity = (of_cluster * of_batch).sum(axis=1)
-    confounded = np.flatnonzero((purity > CONFOUNDED) | (of_cluster.max(axis=1) > CONFOUNDED + 0.05))
+    confounded = np.flatnonzero((purity > CONFOUNDED) | (of_cluster.max(axis=1) > ONE_BATCH))
     mixed_before, mixed_after = (min(1.0, float(share) / possible) for share in shares)
     return Mixing(mixed_before, mixed_after, confounded.tolist())

@@ -25,5 +25,6 @@ def valleys(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
         [np.bincount(pairs[np.abs(places - at) < 1 / 6], minlength=k * k) for at in np.linspace(0, 1, 9)]
     )
     counts = counts.reshape(-1, k, k) + counts.reshape(-1, k, k)[::-1].transpose(0, 2, 1)
-    valley, peak = counts[1:-1].min(axis=0), np.minimum(counts[:4].max(axis=0), counts[-4:].max(axis=0))
-    return np.triu((valley + 1 + 2 * valley**0.5) / np.maximum(peak, 1), 1)
+    before, after = np.maximum.accumulate(counts)[:-2], np.maximum.accumulate(counts[::-1])[::-1][2:]
+    valley, peak = counts[1:-1], np.maximum(np.minimum(before, after), 1)  # so a mere slope is no valley
+    return np.triu(((valley + 1 + 2 * valley**0.5) / peak).min(axis=0), 1)

@@ -1,4 +1,4 @@
-"""Nearest neighbours, and the graph that they make of the samples, within and across batches."""
+"""Nearest neighbours, the graph that they make of the samples, and the correction for batches."""
 
 from viewfuse.graph.links import adjacency, between
 from viewfuse.graph.neighbors import nearest, search

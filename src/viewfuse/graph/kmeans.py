@@ -17,6 +17,11 @@ def renumbered(labels: np.ndarray) -> np.ndarray:
     return (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
 
 
+def crossed(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """Return how many samples have each pair of labels."""
+    return np.bincount(rows * shape[1] + columns, minlength=shape[0] * shape[1]).reshape(shape)
+
+
 def means(points: np.ndarray, labels: np.ndarray, k: int | None = None) -> np.ndarray:
     """Return each cluster's mean, or zeros for an empty one."""
     sizes = np.bincount(labels, minlength=k or 0)
@@ -65,19 +70,20 @@ def subdivide(points: np.ndarray, labels: np.ndarray, n_parts: int, least: int) 
     quota = np.clip(np.ceil(sizes * n_parts / len(labels)), 1, np.maximum(sizes // (least + 1), 1))
     seeds = np.flatnonzero(ranks_within(labels) < quota[labels])
     centres, owners = points[seeds], labels[seeds]
-    for turn in range(5):
+
+    def own_costs() -> np.ndarray:
         found = costs(points, centres)
         np.putmask(found, labels[:, None] != owners, np.inf)
-        parts = found.argmin(axis=1)
-        counts = np.bincount(parts, minlength=len(owners))
-        if turn == 4:  # the points of a part that is too small go to the others
-            largest = np.zeros(len(sizes), int)
-            np.maximum.at(largest, owners, counts)
-            found[:, counts < np.minimum(least, largest[owners])] = np.inf
-            parts = found.argmin(axis=1)
-        else:
-            centres, owners = means(points, parts, len(owners))[counts > 0], owners[counts > 0]
-    return renumbered(parts)
+        return found
+
+    for _ in range(4):
+        used, parts = np.unique(own_costs().argmin(axis=1), return_inverse=True)
+        centres, owners = means(points, parts), owners[used]
+    found, largest = own_costs(), np.zeros(len(sizes), int)
+    counts = np.bincount(found.argmin(axis=1), minlength=len(owners))
+    np.maximum.at(largest, owners, counts)
+    found[:, counts < np.minimum(least, largest[owners])] = np.inf  # their points go to the other parts
+    return renumbered(found.argmin(axis=1))
 
 
 def ranks_within(labels: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.utils import check_random_state
 
 from viewfuse import distributed
-from viewfuse.clustering import Centres, partition, smoothed
+from viewfuse.clustering import Centres, partition
 from viewfuse.data import Schema, Views
 from viewfuse.data.batch import batch_of
 from viewfuse.errors import InputError, unknown
@@ -56,8 +56,8 @@ class MultiViewClusterer(Estimator):
     k_range : (int, int), optional
         The fewest and the most clusters for "auto".
     preparation : str or dict of str to str, default="auto"
-        A recipe for all views, or for some by name: "tfidf", "counts", "log", "sqrt", "center", "zscore" or
-        "none".
+        A recipe for all views, or for some by name: "tfidf", "counts", "log", "sqrt", "center", "zscore",
+        "indicators" or "none".
     n_components : int or None, default=50
         The most principal components kept of a view. None keeps the columns.
     view_columns : dict, optional
@@ -108,7 +108,7 @@ class MultiViewClusterer(Estimator):
 
     def partition(self, data: TrainingSet, embedding: np.ndarray, k: int) -> np.ndarray:
         """Return labels for up to ``k`` clusters, counted from 0."""
-        return partition(smoothed(embedding, data.graph), data.graph, k, np.random.default_rng(data.seed))
+        return partition(embedding, data.graph, k, np.random.default_rng(data.seed))
 
     def notes(self, data: TrainingSet, embed: Embed) -> dict[str, Any]:
         """Return plain data to keep with the model, such as the ``history`` of training."""
@@ -143,16 +143,15 @@ class MultiViewClusterer(Estimator):
             data, widths = found.data, [array.shape[1] for array in found.data.views.arrays]
         embed = self.embedder(state := self.learn(data), widths, k)
         with one_thread("blas"):
-            data = data if len(data) <= _MOST_CLUSTERED else data[:_MOST_CLUSTERED]
-            choice = self._choose(data, embed, k)
+            choice = self._choose(some := _clustered(data), embed, k)
             if k is None and self.is_quick:
-                known = data.with_clusters(choice.k)
-                if known.neighbors.shape != data.neighbors.shape:  # small groups show better with fewer
+                known = some.with_clusters(choice.k)
+                if known.neighbors.shape != some.neighbors.shape:  # small groups show better with fewer
                     choice = self._choose(known, self.embedder(self.learn(known), widths, choice.k), None)
                 data = data.with_clusters(k := choice.k)
-                embed = self.embedder(state := self.learn(data), widths, k)
-            centres, landmarks, notes = self._clusters(data, embed, choice, found.notices)
-        notes |= {"seed": seed, "learned_k": k, **input_notes(X), **self.notes(data, embed)}
+                embed, some = self.embedder(state := self.learn(data), widths, k), _clustered(data)
+            centres, landmarks, notes = self._clusters(some, embed, choice, found.notices)
+        notes |= {"seed": seed, "learned_k": k, **input_notes(X), **self.notes(some, embed)}
         model = Model(
             method=type(self).__name__,
             params=self._saved_params(),
@@ -311,6 +310,10 @@ class MultiViewClusterer(Estimator):
         if self.random_state is None:  # from the system, as NumPy's global generator is not ours to advance
             return distributed.from_first(int(np.random.default_rng().integers(2**31)))
         return int(check_random_state(self.random_state).randint(2**31 - 1))
+
+
+def _clustered(data: TrainingSet) -> TrainingSet:
+    return data if len(data) <= _MOST_CLUSTERED else data[:_MOST_CLUSTERED]
 
 
 def _embed(method: MultiViewClusterer, state: State, views: Prepared) -> np.ndarray:

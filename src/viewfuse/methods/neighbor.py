@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from scipy import linalg, sparse
@@ -23,7 +23,7 @@ THRESHOLD = 0.3  # a hidden unit answers to rows that reach this far toward its 
 RIDGE = 5e-4  # added to the variances of a view's features, whose hidden and linear parts each sum to 1
 SHARPNESS = 2  # the power of its eigenvalue by which an axis is scaled
 ANCHOR_SIZE = 3  # neighbours in each anchor, so that no sample reaches the model file
-GROUP_ANCHORS = 4
+GROUP_ANCHORS = 4  # for each small group that lies apart, which the first rows may give none
 MOST_COPIES = 14  # of one row, which would otherwise be each other's only neighbours
 UNITS = 4  # hidden units per root of the number of samples
 MOST_UNITS, MOST_IN_ALL = 400, 1000  # of a view and of all views, which bounds the eigenproblem
@@ -126,29 +126,13 @@ class NeighborFusion(MultiViewClusterer):
         return partial(network.embed, state)
 
 
-class _Layer:
-    """A view's hidden layer, with the view itself beside it, and what whitens those features."""
+class _Layer(NamedTuple):
+    """A view's hidden layer, and what centres and whitens its units with the view itself beside them."""
 
-    def __init__(
-        self, view: np.ndarray, has: np.ndarray, neighbors: np.ndarray, width: int, extra: np.ndarray
-    ) -> None:
-        rows = np.concatenate([np.flatnonzero(has)[:width], extra[has[extra]]])
-        anchors = (view[rows] + view[neighbors[rows, : ANCHOR_SIZE - 1]].sum(axis=1)) / np.float32(
-            ANCHOR_SIZE
-        )
-        anchors = anchors[has[neighbors[rows, : ANCHOR_SIZE - 1]].any(axis=1)]
-        self.hidden, self.bias = np.ascontiguousarray(anchors.T), -THRESHOLD * squared_lengths(anchors)
-        features = np.hstack([view, network.hidden_layer(view, self.hidden, self.bias)])
-        count = np.float32(max(1, has.sum()))
-        self.mean = features.sum(axis=0) / count
-        features -= self.mean
-        features[~has] = 0
-        covariance = (features.T @ features / len(has)).astype(float)
-        ridge = np.full(len(covariance), RIDGE * (covariance.diagonal()[view.shape[1] :].sum() or 1))
-        ridge[: view.shape[1]] = RIDGE
-        root = linalg.cholesky(covariance + np.diag(ridge), check_finite=False)
-        self.whitening = linalg.lapack.dtrtri(root)[0].astype(np.float32)
-        self.features = features
+    hidden: np.ndarray
+    bias: np.ndarray
+    mean: np.ndarray
+    whitening: np.ndarray
 
     def ending_in(self, axes: np.ndarray) -> State:
         """Return the layers that take the view to these combinations of its whitened features."""
@@ -157,20 +141,39 @@ class _Layer:
         return {"hidden": self.hidden, "hidden_bias": self.bias, **layers}
 
 
+def _layer(
+    view: np.ndarray, has: np.ndarray, neighbors: np.ndarray, rows: np.ndarray
+) -> tuple[_Layer, np.ndarray]:
+    """Return the layer that has an anchor near each of these rows, and its centred features."""
+    near = neighbors[rows, : ANCHOR_SIZE - 1]
+    anchors = ((view[rows] + view[near].sum(axis=1)) / np.float32(ANCHOR_SIZE))[has[near].any(axis=1)]
+    hidden, bias = np.ascontiguousarray(anchors.T), -THRESHOLD * squared_lengths(anchors)
+    features = np.hstack([view, network.hidden_layer(view, hidden, bias)])
+    mean = features.sum(axis=0) / np.float32(max(1, has.sum()))
+    features -= mean
+    features[~has] = 0
+    covariance = (features.T @ features / len(has)).astype(float)
+    ridge = np.full(len(covariance), RIDGE * (covariance.diagonal()[view.shape[1] :].sum() or 1))
+    ridge[: view.shape[1]] = RIDGE
+    root = linalg.cholesky(covariance + np.diag(ridge), check_finite=False)
+    return _Layer(hidden, bias, mean, linalg.lapack.dtrtri(root)[0].astype(np.float32)), features
+
+
 def _moments(data: TrainingSet, width: int) -> tuple[list[_Layer], np.ndarray]:
     """Return each view's layer, and the covariance of the whitened features with the neighbours'."""
     views, groups = data.views, components(data.graph)
-    # A small group that lies apart needs anchors of its own, which the first rows may not give it.
     extra = width + np.flatnonzero(ranks_within(groups)[width:] < GROUP_ANCHORS)[: width // 4]
-    layers = [
-        _Layer(x, has, data.neighbors, width, extra)
-        for x, has in zip(views.standard, views.present.T, strict=True)
-    ]
-    features = np.hstack([vars(layer).pop("features") for layer in layers])
+    layers, parts = [], []
+    for view, has in zip(views.standard, views.present.T, strict=True):
+        rows = np.concatenate([np.flatnonzero(has)[:width], extra[has[extra]]])
+        layer, part = _layer(view, has, data.neighbors, rows)
+        layers.append(layer)
+        parts.append(part)
+    features = np.hstack(parts)
+    parts.clear()
     whitening = linalg.block_diag(*(x.whitening * root for x, root in zip(layers, views.roots, strict=True)))
-    half = features.T @ (
-        sparse.triu(normalised(data.graph), format="csr") @ features
-    )  # the graph is symmetric
+    upper = sparse.triu(normalised(data.graph), format="csr")  # the graph is symmetric
+    half = features.T @ (upper @ features)
     return layers, whitening.T @ (half + half.T) @ whitening
 
 

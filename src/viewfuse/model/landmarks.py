@@ -7,7 +7,7 @@ import numpy as np
 
 from viewfuse.clustering.draw import stratified
 from viewfuse.graph import nearest
-from viewfuse.graph.kmeans import costs, means, subdivide
+from viewfuse.graph.kmeans import costs, crossed, means, subdivide
 from viewfuse.prepare import Prepared
 from viewfuse.prepare.columns import squared_lengths
 
@@ -59,7 +59,7 @@ class Landmarks:
         overlap, alone = np.empty((len(tables), k, k), np.float32), []
         for found, table, has in zip(overlap, tables, views.present.T, strict=True):
             closest = table.argmin(axis=1)
-            taken = np.bincount((owners[closest] * k + labels)[has], minlength=k * k).reshape(k, k)
+            taken = crossed(owners[closest][has], labels[has], (k, k))
             np.minimum(taken / np.maximum(taken.diagonal(), 1e-9)[:, None], 0.99, out=found)
             np.fill_diagonal(found, 1)
             alone.append(_limit(table[np.arange(len(table)), closest][has]))
