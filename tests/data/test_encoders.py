@@ -191,3 +191,9 @@ def test_categories_that_agree_sharpen_weak_numbers(seed):
     model = viewfuse.NeighborFusion(n_clusters=3, random_state=0)
     alone, both = (scores(truth, model.fit(as_views(table, use=it)).labels_)["acc"] for it in (None, "all"))
     assert both > alone + 0.1
+
+
+def test_a_blank_beside_ticks_means_no():
+    views = as_views({"t": pd.DataFrame({"milk": ["x", None, "x", None], "tea": ["x", "x", None, None]})})
+    assert list(views.feature_names["t"]) == ["milk=x", "tea=x"]
+    assert views.matrices["t"].tolist() == [[1, 1], [0, 1], [1, 0], [0, 0]]

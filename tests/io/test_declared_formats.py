@@ -162,6 +162,18 @@ P4 | 7 | 9 | 9 | 300 | 400 |  |  | 3 | 4;5
         assert_view(read(save(text), layer="Intensity"), ids, ["P1", "P4"], [[9, 9], [9, 9]])
 
 
+def test_an_excerpt_of_maxquant_needs_only_its_protein_ids(save):
+    text = (
+        "Protein IDs | Gene names | LFQ intensity x | LFQ intensity y\nP1;P9 | A | 100 | 0\nP4 | B | 3 | 4\n"
+    )
+    assert_view(read(save(text)), ["x", "y"], ["P1", "P4"], [[100, 3], [np.nan, 4]])
+
+
+def test_a_soft_family_file_is_refused_as_one(save):
+    with pytest.raises(InputError, match="Download the series matrix"):
+        read(save("^DATABASE = GeoMiame\n!Database_name = GEO\n^SERIES = GSE1\n^SAMPLE = GSM1\nA | 1\n"))
+
+
 @pytest.mark.parametrize("comment", ['# Program:featureCounts v2.0.1; Command:"featureCounts" "-a"\n', ""])
 @pytest.mark.parametrize("extra", ["", "gene_name | "])
 @pytest.mark.parametrize("files", ["/x/a.bam | /x/b.sorted.bam", "a/Aligned.out.bam | b/Aligned.out.bam"])

@@ -58,7 +58,7 @@ class Encoder:
         for name, column in columns.items():
             codes, values = cells_of(column)
             counts = np.bincount(codes[codes >= 0], minlength=len(values))
-            if len(values) < 2:
+            if len(values) + (kind == "category" and (codes < 0).any()) < 2:
                 continue
             if kind == "date":
                 terms[name] = [order] if (order := as_years(column, _column(table, name))[1]) else []
@@ -118,7 +118,8 @@ class Encoder:
             codes, values = cells_of(column)
             places = pd.Index(terms).get_indexer(_levels(values))
             block = (np.append(places, -1)[codes, None] == np.arange(len(terms))).astype(np.float32)
-            block[codes < 0] = np.nan
+            if len(terms) > 1 or name not in columns:  # beside a lone level, such as a tick, a blank means no
+                block[codes < 0] = np.nan
             blocks.append(block)
             if len(new := values[places < 0]):
                 notices.append(

@@ -33,7 +33,7 @@ _TEXT = {
     r"\"?!Series_": "geo",
     r"#1\.[23]\W*\n\d+\W+\d": "gct",
     r"(?:#.*\n)*\"?Geneid\W+Chr\W+Start\W+End\W+Strand\W+Length\W": "featurecounts",
-    r"(?:.*\t)?Majority protein IDs\t(?:.*\t)?(?:Peptide|LFQ|Intensity|Reporter)": "maxquant",
+    r"(?:.*\t)?(?:Majority p|P)rotein IDs\t(?:.*\t)?(?:Peptide|LFQ|Intensity|Reporter)": "maxquant",
     r"(?:#.*\n)+(?:.*\t)?(?:PATIENT|SAMPLE)_ID\b|(?:#.*\n)*Hugo_Symbol\t": "cbioportal",
     r"(?i)(?:\s*%.*\n)*\s*@relation\b": "arff",
 }
@@ -54,6 +54,7 @@ _FOLDERS = {
 _NOT_TABLES = {
     r"(?s)\s*<(?:!|\?|html)|%PDF": "an HTML, XML or PDF page, not a table. Download or save it again as CSV",
     r"(?s)\s*[\[{].*[\]},]\s*$": "JSON, not a table. Save it as CSV",
+    r"(?s)\^DATABASE.*\n\^SERIES": "a SOFT family file of GEO, of many tables. Download the series matrix",
     "version https://git-lfs": "a Git LFS pointer, not the data. Run git lfs pull",
 }
 _PICKLE = "a pickle, which could run code and so is never loaded. Save it as Parquet, CSV or .npz"

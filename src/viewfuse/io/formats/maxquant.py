@@ -12,6 +12,7 @@ from viewfuse.io.tables.declared import contents_of, read_columns
 
 # In order of preference: label-free, isobaric labels, SILAC, and what every run has.
 _QUANTITIES = ("LFQ intensity", "Reporter intensity corrected", "Ratio H/L normalized", "Intensity", "iBAQ")
+_IDS = ("Majority protein IDs", "Protein IDs")
 _FLAGS = ("Reverse", "Decoy", "Potential contaminant", "Contaminant")  # each under its old and its new name
 
 
@@ -19,11 +20,14 @@ def read(rows: TextRows, file: File, request: Request) -> Contents | None:
     rows.delimiter = "\t"
     skip, header = rows.head()[0]
     blocks = {quantity: block for quantity in _QUANTITIES if (block := _block(header, quantity))}
+    ids = next(name for name in _IDS if name in header)
+    if not blocks and ids != _IDS[0]:
+        return None  # a table of someone's own, made from MaxQuant's
     if not blocks:
         raise InputError(f"{file} has no intensities by experiment. Name the experiments in MaxQuant.")
     asked = [it for it in blocks if it in request.layer or f"{file.name}:{it}" in request.layer]
     block = blocks[quantity := (asked or list(blocks))[0]]
-    texts = [header.index("Majority protein IDs"), *(at for at, name in enumerate(header) if name in _FLAGS)]
+    texts = [header.index(ids), *(at for at, name in enumerate(header) if name in _FLAGS)]
     grid = read_columns(rows, request, (skip, header), texts, list(block.values()))
     proteins = np.array([group.partition(";")[0] for group in grid.text(0)], dtype=object)
     false = np.array([name.startswith(("REV__", "CON__")) for name in proteins]) | grid.blank

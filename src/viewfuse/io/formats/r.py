@@ -40,7 +40,9 @@ def read(file: File, request: Request) -> Contents:
     is_mixed = any(
         len({at[:-1] for at in picked}) > 1 for picked in (picks.values() if request.views else [tables])
     )
-    if is_mixed or not tables:
+    if not tables:
+        raise InputError(f"{file} holds no matrix of numbers and no data frame. Save one from R.")
+    if is_mixed:
         raise InputError(f"{file} holds: {held}. Name one list of matrices, or some, with {option('views')}.")
     contents.offered = {"view": {*picks, *shapes}, "column": set(shapes)}
     for place in chosen:
@@ -119,8 +121,8 @@ def _objects(obj: Any, place: Place) -> Iterator[tuple[Place, Any]]:
         elif kind == "ENV":
             for pairs in (obj.value.frame, *(obj.value.hash_table.value or ())):
                 inside |= _pairs(pairs)
-        for name, item in inside.items():
-            yield from _objects(item, (*place, name))
+        for name in (name for name in inside if not name.startswith(".")):  # R hides such names
+            yield from _objects(inside[name], (*place, name))
 
 
 def _pairs(obj: Any) -> dict[str, Any]:
