@@ -197,3 +197,10 @@ def test_a_blank_beside_ticks_means_no():
     views = as_views({"t": pd.DataFrame({"milk": ["x", None, "x", None], "tea": ["x", "x", None, None]})})
     assert list(views.feature_names["t"]) == ["milk=x", "tea=x"]
     assert views.matrices["t"].tolist() == [[1, 1], [0, 1], [1, 0], [0, 0]]
+
+
+def test_a_retyped_category_is_the_known_one_unless_case_tells_levels_apart():
+    table = pd.DataFrame(
+        {"site": [*["North", "South"] * 3, "north."], "gene": [*["AA", "Aa", "aa"] * 2, "aA"]}
+    )
+    assert as_views({"t": table}).matrices["t"][-1].tolist() == [1, 0, 0, 0, 0]

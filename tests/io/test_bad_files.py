@@ -175,3 +175,11 @@ def test_one_long_text_in_many_cells(tmp_path, monkeypatch):
     book.save(tmp_path / "x.xlsx")
     with pytest.raises(InputError, match=r"x\.xlsx.* (needs about|unpacks to)"):
         read(tmp_path / "x.xlsx")
+
+
+def test_a_column_with_the_other_decimal_mark_is_not_taken_for_text(tmp_path):
+    (path := tmp_path / "t.csv").write_text(
+        "id;a;b;c\nP1;0,5;1,25;0.25\nP2;1,5;2,25;4.5e-05\nP3;2,5;0,75;1.75\n"
+    )
+    with pytest.raises(InputError, match="others' decimal mark"):
+        read(path)

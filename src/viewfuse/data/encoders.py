@@ -116,7 +116,7 @@ class Encoder:
                 blocks.append(as_years(column, _column(self.table, name), *terms)[0][:, None])
                 continue
             codes, values = cells_of(column)
-            places = pd.Index(terms).get_indexer(_levels(values))
+            places = _places(terms, _levels(values))
             block = (np.append(places, -1)[codes, None] == np.arange(len(terms))).astype(np.float32)
             if len(terms) > 1 or name not in columns:  # beside a lone level, such as a tick, a blank means no
                 block[codes < 0] = np.nan
@@ -166,6 +166,14 @@ def _levels(values: np.ndarray) -> np.ndarray:
         start = " ".join(values[at].split()[:2]) if " " in values[at] else values[at][:3]
         levels[at] = f"{start[:_LONGEST_TERM]}… #{zlib.crc32(values[at].encode()):08x}"
     return levels
+
+
+def _places(terms: list[str], levels: np.ndarray) -> np.ndarray:
+    """Return each level's position among the terms, or else that of the one term that it is retyped from."""
+    plain = [pd.Index(x, dtype=object).str.casefold().str.rstrip(".") for x in (terms, levels)]
+    lone = np.flatnonzero(~plain[0].duplicated(keep=False))
+    places = pd.Index(terms).get_indexer(levels)
+    return np.where(places >= 0, places, np.append(lone, -1)[plain[0][lone].get_indexer(plain[1])])
 
 
 def _commonest(terms: np.ndarray, counts: np.ndarray, most: int) -> list[str]:

@@ -108,7 +108,11 @@ def are_whole(values: np.ndarray) -> bool:
 
 def are_quantities(words: Text) -> bool:
     """Say whether words are measurements that failed to parse: "12.5 kg", "<0.05", or 1,5 beside 2.5."""
-    return all(map(_QUANTITY.fullmatch, words[:100]))
+    words = words[:100]
+    return all(
+        is_number or _QUANTITY.fullmatch(word)
+        for word, is_number in zip(words, are_numbers(words), strict=True)
+    )
 
 
 def decimal_mark(cells: np.ndarray, delimiter: str | None, source: str) -> str:

@@ -31,7 +31,7 @@ MIXED_UNITS = 5  # the ratio between columns' spreads, at the quartiles, that on
 LARGEST_COLUMN, LARGEST_SHARE = 8, 0.2
 LEAST_NOISE = 0.1  # the least share of a column's spread that is taken for noise
 # The steps of a column of so few values, such as sex as 0 or 1, would part the samples by themselves. So it
-# counts by the root of its correlation with the other columns, and at least this much.
+# counts by the share of it that the other columns explain, and at least this much.
 STEPS, STEP_WEIGHT = 4, 0.4
 FEW_LEVELS = 10  # up to this many different values are codes, not measurements
 MANY_VALUES = 7  # a row of zeros is implausible where nearly all others have this many values
@@ -96,7 +96,7 @@ def column_scales(sample: np.ndarray, *, always: bool) -> tuple[np.ndarray, bool
         if len(spreads) <= _MOST_COMPARED:
             n_levels = 1 + (np.diff(np.sort(sample, axis=0), axis=0) > 0).sum(axis=0)
             noise = np.minimum(_uniqueness(sample), 1)
-            related = np.maximum((1 - noise**2) ** 0.25, STEP_WEIGHT)
+            related = np.maximum(1 - noise**2, STEP_WEIGHT)
             spreads *= noise / np.where(n_levels <= STEPS, related, 1)
         return spreads, True
     return np.maximum(middle, spreads / min(LARGEST_COLUMN, (LARGEST_SHARE * len(spreads)) ** 0.5)), False
