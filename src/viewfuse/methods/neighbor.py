@@ -141,12 +141,8 @@ class _Layer(NamedTuple):
         return {"hidden": self.hidden, "hidden_bias": self.bias, **layers}
 
 
-def _layer(
-    view: np.ndarray, has: np.ndarray, neighbors: np.ndarray, rows: np.ndarray
-) -> tuple[_Layer, np.ndarray]:
-    """Return the layer that has an anchor near each of these rows, and its centred features."""
-    near = neighbors[rows, : ANCHOR_SIZE - 1]
-    anchors = ((view[rows] + view[near].sum(axis=1)) / np.float32(ANCHOR_SIZE))[has[near].any(axis=1)]
+def _layer(view: np.ndarray, has: np.ndarray, anchors: np.ndarray) -> tuple[_Layer, np.ndarray]:
+    """Return the layer that has a unit for each anchor, and its centred features."""
     hidden, bias = np.ascontiguousarray(anchors.T), -THRESHOLD * squared_lengths(anchors)
     features = np.hstack([view, network.hidden_layer(view, hidden, bias)])
     mean = features.sum(axis=0) / np.float32(max(1, has.sum()))
@@ -161,18 +157,23 @@ def _layer(
 
 def _moments(data: TrainingSet, width: int) -> tuple[list[_Layer], np.ndarray]:
     """Return each view's layer, and the covariance of the whitened features with the neighbours'."""
+    from scipy.sparse.csgraph import reverse_cuthill_mckee
+
     views, groups = data.views, components(data.graph)
+    order = reverse_cuthill_mckee(data.graph, symmetric_mode=True)  # neighbours then share the cache
     extra = width + np.flatnonzero(ranks_within(groups)[width:] < GROUP_ANCHORS)[: width // 4]
     layers, parts = [], []
     for view, has in zip(views.standard, views.present.T, strict=True):
         rows = np.concatenate([np.flatnonzero(has)[:width], extra[has[extra]]])
-        layer, part = _layer(view, has, data.neighbors, rows)
+        near = data.neighbors[rows, : ANCHOR_SIZE - 1]
+        anchors = (view[rows] + view[near].sum(axis=1)) / np.float32(ANCHOR_SIZE)
+        layer, part = _layer(view[order], has[order], anchors[has[near].any(axis=1)])
         layers.append(layer)
         parts.append(part)
     features = np.hstack(parts)
     parts.clear()
     whitening = linalg.block_diag(*(x.whitening * root for x, root in zip(layers, views.roots, strict=True)))
-    upper = sparse.triu(normalised(data.graph), format="csr")  # the graph is symmetric
+    upper = sparse.triu(normalised(data.graph)[order][:, order], format="csr")  # the graph is symmetric
     half = features.T @ (upper @ features)
     return layers, whitening.T @ (half + half.T) @ whitening
 
