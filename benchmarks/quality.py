@@ -43,6 +43,7 @@ ABLATIONS = {
     "logarithm of skewed values": {"prepare.recipes.SKEWED": 2},
     "tf-idf of sparse views": {"prepare.recipes.MOSTLY_ZEROS": 2},
     "evening out the axes": {"prepare.pca.EVENNESS": 1},
+    "sparing tf-idf that": {"prepare.recipes.OCCURRENCES": ()},
     "comparing by direction": {
         "prepare.preparation.FEW_DIRECTIONS": 98,
         "prepare.preparation.MANY_DIRECTIONS": 99,
