@@ -193,10 +193,12 @@ def test_categories_that_agree_sharpen_weak_numbers(seed):
     assert both > alone + 0.1
 
 
-def test_a_blank_beside_ticks_means_no():
-    views = as_views({"t": pd.DataFrame({"milk": ["x", None, "x", None], "tea": ["x", "x", None, None]})})
+def test_a_blank_beside_ticks_means_no_unless_the_whole_row_is_blank():
+    ticks = pd.DataFrame({"milk": ["x", None, "x"], "tea": ["x", "x", None]}, list("abc"))
+    views = as_views({"size": pd.DataFrame({"cm": [1.5, 2, 3, 4]}, list("abcd")), "t": ticks}, use="all")
     assert list(views.feature_names["t"]) == ["milk=x", "tea=x"]
-    assert views.matrices["t"].tolist() == [[1, 1], [0, 1], [1, 0], [0, 0]]
+    assert views.matrices["t"][:3].tolist() == [[1, 1], [0, 1], [1, 0]]
+    assert views.present[:, 1].tolist() == [True, True, True, False]
 
 
 def test_a_retyped_category_is_the_known_one_unless_case_tells_levels_apart():

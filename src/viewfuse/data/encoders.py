@@ -109,13 +109,15 @@ class Encoder:
             counts = _counts(texts[places >= 0], places[places >= 0], (len(values) + 1, len(terms)))
             return counts[codes], codes >= 0, []
         require_memory(8 * n_rows * len(self.features), f"Encoding the columns of {quote(self.table)}")
-        blocks, notices = [], []
+        blocks, notices, has = [], [], np.zeros(n_rows, bool)
         for name, terms in self.terms.items():
             column = columns.get(name, pd.Series([None] * n_rows))
             if self.kind == "date":
                 blocks.append(as_years(column, _column(self.table, name), *terms)[0][:, None])
+                has |= ~np.isnan(blocks[-1][:, 0])
                 continue
             codes, values = cells_of(column)
+            has |= codes >= 0
             places = _places(terms, _levels(values))
             block = (np.append(places, -1)[codes, None] == np.arange(len(terms))).astype(np.float32)
             if len(terms) > 1 or name not in columns:  # beside a lone level, such as a tick, a blank means no
@@ -126,7 +128,8 @@ class Encoder:
                     f"{_column(self.table, name)}: took {some(_levels(new))} as none of its known categories."
                 )
         matrix = np.hstack(blocks)
-        return matrix, ~np.isnan(matrix).all(axis=1), notices
+        matrix[~has] = np.nan
+        return matrix, has, notices
 
     def without(self, columns: Collection[str]) -> Self:
         return replace(self, terms={name: terms for name, terms in self.terms.items() if name not in columns})
