@@ -15,7 +15,7 @@ SMOOTHING = 7  # steps over the graph
 MOST_COMPONENTS = 1500  # beyond which they are too many to join one by one
 AMPLE = 800  # samples. Above this, or an even share of them, a group's size is no reason to cut it up
 POLISH = 3  # rounds of k-means at the end
-LINKED = 0.05  # the share of a sample's links that a cluster needs to take it in those rounds
+LINKED = 0.01  # the share of a sample's links that a cluster needs to take it in those rounds
 SPARE_CELLS = 15  # beside two for each cluster
 
 

@@ -60,7 +60,7 @@ def choose(data: TrainingSet, embedding: np.ndarray, k_range: tuple[int, int] | 
         mean = np.mean([_scores(tree)[:most] for tree in trees], axis=0)
         scores = {k: float(mean[k - 1]) for k in tried}
         best = max(scores, key=scores.__getitem__)
-        if k_range or 3 * best < 2 * n_pieces or 2 * n_pieces > min(MOST_PIECES, len(data) // 3):
+        if k_range or 3 * best < n_pieces or 2 * n_pieces > min(MOST_PIECES, len(data) // 3):
             break
         n_pieces *= 2
     k, rule = _separate_groups(data, trees[0], cuts[0], best), ""
