@@ -43,7 +43,7 @@ ABLATIONS = {
     "logarithm of skewed values": {"prepare.recipes.SKEWED": 2},
     "tf-idf of sparse views": {"prepare.recipes.MOSTLY_ZEROS": 2},
     "evening out the axes": {"prepare.pca.EVENNESS": 1},
-    "sparing tf-idf that": {"prepare.recipes.OCCURRENCES": ()},
+    "sparing tf-idf the evening out": {"prepare.recipes.OCCURRENCES": ()},
     "comparing by direction": {
         "prepare.preparation.FEW_DIRECTIONS": 98,
         "prepare.preparation.MANY_DIRECTIONS": 99,
@@ -54,7 +54,7 @@ ABLATIONS = {
     "smoothing": {"clustering.partition.SMOOTHING": 0},
     "size in a join's cost": {"clustering.tree.SIZE": 0},
     "distance in a join's cost": {"clustering.tree.DISTANCE": 0},
-    "cap on that size": {"clustering.partition.AMPLE": 1e9},
+    "cap on the size in a join's cost": {"clustering.partition.AMPLE": 1e9},
     "polishing": {"clustering.partition.POLISH": 0},
 }
 

@@ -13,7 +13,7 @@ from viewfuse.threads import one_thread
 
 SMOOTHING = 7  # steps over the graph
 MOST_COMPONENTS = 1500  # beyond which they are too many to join one by one
-AMPLE = 800  # samples. Above this, or an even share of them, a group's size is no reason to cut it up
+AMPLE = 800  # samples. Above this, a group's size is no reason to cut it up
 POLISH = 3  # rounds of k-means at the end
 LINKED = 0.01  # the share of a sample's links that a cluster needs to take it in those rounds
 SPARE_CELLS = 15  # beside two for each cluster
@@ -44,7 +44,7 @@ def partition(embedding: np.ndarray, graph: sparse.csr_array, k: int, rng: np.ra
     points = smoothed(embedding, graph)
     parts = pieces(points, graph, min(2 * k + SPARE_CELLS, max(2 * k, len(points) // 3)), rng)
     both = np.hstack([points, embedding])  # smoothing alone would draw linked groups together
-    tree = Tree.of(parts, both, graph, ample=min(len(points) / k, AMPLE))
+    tree = Tree.of(parts, both, graph, ample=AMPLE)
     return polished(tree.cut(k)[parts], both, graph)
 
 
