@@ -233,6 +233,13 @@ def test_samples_of_an_unseen_group_are_flagged_and_others_at_the_stated_rate(wi
     assert not model.assign([view[~known & (truth < 3)] for view in views]).notices
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_large_ordinary_cohort_is_no_new_group(seed):
+    views, _ = blobs([8000] * 5, (4, 4), seed=seed)
+    model = NeighborFusion(5, random_state=0).fit([view[::10] for view in views])
+    assert not model.assign(views).notices
+
+
 @pytest.mark.parametrize("n_samples", [4, 6, 12])
 def test_a_few_training_samples_are_not_unlike_themselves(n_samples):
     views, _ = blobs([n_samples // 2] * 2, (300,), spread=1)

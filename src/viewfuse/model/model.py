@@ -26,6 +26,7 @@ Embed = Callable[[Prepared], np.ndarray]
 FLAGS = np.array(["", "unlike any cluster", "no trusted view", "left out: lacks a view", "empty"], object)
 _UNLIKE, _NO_VIEW, _LEFT_OUT, _EMPTY = range(1, 5)
 _MOST_COMPARED = 2000  # flagged samples
+_RATE_ERROR = 1.5  # the limit is an estimate, so ordinary samples may be flagged this much more often
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -235,7 +236,7 @@ class Model:
             if total >= ALIKE and odd > total / 2
         ]
         n_flagged, expected = np.count_nonzero(flags == _UNLIKE), FALSE_ALARMS * len(flags)
-        if n_flagged > expected + 3 * expected**0.5:
+        if n_flagged > _RATE_ERROR * expected + 3 * expected**0.5:
             n_alike = round(n_flagged * share_alike(strangers, self.landmarks.reference(like)))
             if n_alike >= max(ALIKE, (n_flagged - expected) / 4):
                 notices.append(
