@@ -53,6 +53,7 @@ def test_every_form_of_batch_gives_the_groups_and_leaves_them_in_the_markers(
         (within, "site"),
     ]:
         again = viewfuse.cluster(X, 3, batch=batch)
+        pd.testing.assert_frame_equal(again.embedding.isna(), result.embedding.isna())  # IDs and columns
         # Rounding may turn axes whose eigenvalues are nearly equal, and leaves the distances as they are.
         np.testing.assert_allclose(pdist(again.embedding), pdist(result.embedding), atol=1e-4)
         assert again.batch.tolist() == result.batch.tolist()

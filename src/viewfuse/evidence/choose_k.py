@@ -46,15 +46,13 @@ def choose(data: TrainingSet, embedding: np.ndarray, k_range: tuple[int, int] | 
     """Score the cuts of trees of small pieces. Without a range, the pieces double while they are too few."""
     points, rng = smoothed(embedding, data.graph), np.random.default_rng(data.seed)
     low, high = k_range or (2, MOST_PIECES)
-    if high == 1:
-        return Choice(1)
     low = max(low, 2)  # one cluster has no score: the verdict says whether there are groups at all
     n_pieces = max(min(PIECES, max(len(data) // 4, min(len(data) // 2, 16))), 2 * high if k_range else 3)
     while True:
         cuts = [pieces(points, data.graph, n_pieces, rng) for _ in range(TREES)]
         trees = [Tree.of(parts, embedding, data.graph) for parts in cuts]
         most = min(map(len, trees))
-        if most == 1:
+        if min(high, most) == 1:
             return Choice(1)
         tried = range(min(low, most), max(min(high, most, n_pieces * 3 // 4), min(low, most)) + 1)
         mean = np.mean([_scores(tree)[:most] for tree in trees], axis=0)

@@ -10,6 +10,7 @@ import pandas as pd
 from viewfuse.data import Views
 from viewfuse.data.wording import quote
 from viewfuse.errors import option
+from viewfuse.graph.kmeans import crossed
 from viewfuse.metrics import contingency
 
 MISSING_VIEWS = "missing views"
@@ -131,10 +132,8 @@ def _counts(column: pd.Series, labels: np.ndarray, n_clusters: int) -> pd.DataFr
     kept = np.sort(np.argsort(-sizes, kind="stable")[:_MOST_CATEGORIES])
     rows = np.append(np.full(len(sizes), len(kept)), len(kept) + 1)  # the last is for code -1
     rows[kept] = np.arange(len(kept))
-    counts = np.bincount(rows[codes] * n_clusters + labels, minlength=(len(kept) + 2) * n_clusters)
-    table = pd.DataFrame(
-        counts.reshape(-1, n_clusters), [*column.cat.categories[kept], "(other)", "(unknown)"]
-    )
+    counts = crossed(rows[codes], labels, (len(kept) + 2, n_clusters))
+    table = pd.DataFrame(counts, [*column.cat.categories[kept], "(other)", "(unknown)"])
     return table[table.any(axis=1)]
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.special import chdtrc, expit, ndtri
 
 from viewfuse.explain.follow_up import FollowUp
+from viewfuse.graph.kmeans import crossed
 
 _Z = ndtri(0.975)
 _MOST_PERMUTATIONS, _FEWEST_PERMUTATIONS = 9999, 199
@@ -55,8 +56,8 @@ def compare_survival(follow_up: FollowUp, labels: np.ndarray, n_clusters: int, s
     labels, happened = labels[kept], follow_up.events[kept] == 1
     times, steps = np.unique(np.append(follow_up.times[kept], 0), return_inverse=True)
     steps = steps[:-1]
-    leaving = _tally(steps, labels, len(times), n_clusters)
-    events = _tally(steps[happened], labels[happened], len(times), n_clusters)
+    leaving = crossed(steps, labels, (len(times), n_clusters))
+    events = crossed(steps[happened], labels[happened], (len(times), n_clusters))
     at_risk = _from_the_end(leaving)
 
     curves = [_curve(times, at_risk[:, at], events[:, at], leaving[:, at]) for at in range(n_clusters)]
@@ -74,10 +75,6 @@ def compare_survival(follow_up: FollowUp, labels: np.ndarray, n_clusters: int, s
         table,
         *_log_rank(steps, happened, labels, seed),
     )
-
-
-def _tally(steps: np.ndarray, labels: np.ndarray, n_steps: int, n_clusters: int) -> np.ndarray:
-    return np.bincount(steps * n_clusters + labels, minlength=n_steps * n_clusters).reshape(-1, n_clusters)
 
 
 def _from_the_end(counts: np.ndarray) -> np.ndarray:
@@ -140,9 +137,9 @@ def _log_rank(
     def test(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the statistic and its covariance matrix for each row of ``labels``."""
         n_rows, rows = len(labels), np.arange(len(labels))[:, None]
-        leaving = _tally((rows * n_steps + steps).ravel(), labels.ravel(), n_rows * n_steps, n_groups)
+        leaving = crossed((rows * n_steps + steps).ravel(), labels.ravel(), (n_rows * n_steps, n_groups))
         shares = _from_the_end(leaving.reshape(n_rows, n_steps, n_groups)) / total[:, None]
-        observed = _tally(rows.repeat(happened.sum()), labels[:, happened].ravel(), n_rows, n_groups)
+        observed = crossed(rows.repeat(happened.sum()), labels[:, happened].ravel(), (n_rows, n_groups))
         excess = (observed - events @ shares)[..., None]
         covariance = np.eye(n_groups) * (weights @ shares)[:, None] - shares.swapaxes(1, 2) * weights @ shares
         return (excess * (np.linalg.pinv(covariance, 1e-10, hermitian=True) @ excess)).sum((1, 2)), covariance

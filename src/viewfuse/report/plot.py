@@ -122,7 +122,7 @@ def plain(text: object, limit: int | None = None) -> str:
 
 
 def translucent(colour: str, opacity: float) -> str:
-    """Return a colour in the form that plotly 6.0 takes too: it refuses eight hexadecimal digits."""
+    """Return a colour in the form that plotly 6 takes too: it refuses eight hexadecimal digits."""
     return "rgba({}, {}, {}, {})".format(*bytes.fromhex(colour[1:]), opacity)
 
 

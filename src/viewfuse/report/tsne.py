@@ -7,7 +7,7 @@ statistics: about half a second, or a fifth of a small ``viewfuse cluster`` run.
 import numpy as np
 from scipy import sparse
 
-from viewfuse.graph import nearest
+from viewfuse.graph import adjacency, nearest
 
 PERPLEXITY = 15
 _EXAGGERATION, _EARLY_STEPS, _STEPS = 12, 50, 150
@@ -47,8 +47,7 @@ def tsne(points: np.ndarray) -> np.ndarray:
 
 def _affinities(points: np.ndarray, perplexity: int) -> sparse.csr_array:
     """Weigh each point's neighbours by a Gaussian of that perplexity, which bisection finds."""
-    n, k = len(points), 3 * perplexity
-    distances, neighbors = nearest(points, k)
+    n, (distances, neighbors) = len(points), nearest(points, 3 * perplexity)
     distances = distances - distances.min(axis=1, keepdims=True)
     distances /= distances.mean(axis=1, keepdims=True) + 1e-20
     low, high = np.full((n, 1), 1e-6), np.full((n, 1), 1e6)
@@ -59,5 +58,4 @@ def _affinities(points: np.ndarray, perplexity: int) -> sparse.csr_array:
         entropy = np.log(total) + precision * (distances * weights).sum(axis=1, keepdims=True) / total
         too_wide = entropy > np.log(perplexity)
         low, high = np.where(too_wide, precision, low), np.where(too_wide, high, precision)
-    graph = sparse.csr_array(((weights / total).ravel(), neighbors.ravel(), np.arange(n + 1) * k), (n, n))
-    return ((graph + graph.T) / (2 * n)).astype(np.float32).tocsr()
+    return adjacency(neighbors, weights / total / (2 * n))
